@@ -1,0 +1,1 @@
+"""Candidate generators: multi-atlas segmentation and the lesion segmenters."""
