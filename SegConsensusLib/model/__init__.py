@@ -1,0 +1,1 @@
+"""Value types and the voxel-level computations that every other layer shares."""

@@ -1,0 +1,104 @@
+"""All readings of one image, matched and on one grid."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from .errors import MAX_SOURCES, MAX_STRUCTURES, InputError
+from .grid import Grid
+from .mask import Mask
+from .matching import Match, MatchOptions, match_structures
+from .reconcile import common_grid, onto
+from .source import Label, Source
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Case:
+    """``masks[structure][source]`` is on ``grid``; a structure that a source lacks is empty there.
+
+    ``matches[structure]`` holds only the sources that have it. ``sources`` are the inputs as they were read.
+    """
+
+    grid: Grid
+    raters: tuple[str, ...]
+    algorithms: tuple[str, ...]
+    masks: Mapping[str, Mapping[str, Mask]] = dataclasses.field(repr=False)
+    labels: Mapping[str, Label] = dataclasses.field(repr=False)
+    matches: Mapping[str, Match] = dataclasses.field(repr=False)
+    sources: Mapping[str, Source] = dataclasses.field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        raters: Sequence[Source],
+        algorithms: Sequence[Source] = (),
+        options: MatchOptions | None = None,
+        reference: Grid | None = None,
+    ) -> Case:
+        everyone = [*raters, *algorithms]
+        check_source_count(len(everyone))
+        sources = {source.name: source for source in everyone}
+        if len(sources) < len(everyone):
+            twice = Counter(source.name for source in everyone).most_common(1)[0][0]
+            raise InputError(f"Two sources are called {twice!r}; give each its own name.")
+        matches = match_structures({name: source.labels for name, source in sources.items()}, options)
+        _check_matches(matches, everyone, chosen=bool(options and options.structures))
+        matches = matches or {"1": {}}
+        grid, notes = common_grid(everyone, reference)
+        masks, labels = {}, {}
+        for structure, match in matches.items():
+            masks[structure] = {name: _merged(source, match.get(name, ()), grid) for name, source in sources.items()}
+            known = [sources[name].labels[part] for name, parts in match.items() for part in parts]
+            labels[structure] = Label(
+                _usual([label.value for label in known]),
+                _usual([label.colour for label in known]),
+                _usual([label.terminology for label in known]) or "",
+            )
+        notes += [f"{source.name}: {note}" for source in everyone for note in source.notes]
+        names = [tuple(source.name for source in group) for group in (raters, algorithms)]
+        return cls(grid, names[0], names[1], masks, labels, matches, sources, tuple(notes))
+
+    @property
+    def structures(self) -> tuple[str, ...]:
+        return tuple(self.masks)
+
+    def role(self, source: str) -> str:
+        return "algorithm" if source in self.algorithms else "rater"
+
+    def lacks(self, source: str, structure: str) -> bool:
+        return source not in self.matches[structure]
+
+
+def check_source_count(count: int) -> None:
+    if count < 2:
+        raise InputError(f"At least two segmentations are needed, but {count} {'was' if count else 'were'} given.")
+    if count > MAX_SOURCES:
+        raise InputError(f"{count} sources were given; the limit is {MAX_SOURCES}.")
+
+
+def _merged(source: Source, parts: Sequence[str], grid: Grid) -> Mask:
+    return Mask.union([onto(source.structures[part], grid) for part in parts] or [Mask.empty(grid)])
+
+
+def _usual(values: Sequence[T | None]) -> T | None:
+    """The most common of the values that are set; the least of those on a tie."""
+    counts = Counter(value for value in values if value)
+    return min(counts, key=lambda value: (-counts[value], value), default=None)
+
+
+def _check_matches(matches: Mapping[str, Match], sources: Sequence[Source], chosen: bool) -> None:
+    if len(matches) > MAX_STRUCTURES:
+        raise InputError(f"The sources hold {len(matches)} structures together; the limit is {MAX_STRUCTURES}.")
+    drawn = [source for source in sources if source.structures]
+    if len(drawn) > 1 and not chosen and all(len(match) < 2 for match in matches.values()):
+        listed = "; ".join(f"{s.name} has {', '.join(list(s.structures)[:6])}" for s in drawn[:4])
+        raise InputError(
+            f"The sources have no structure in common ({listed}). "
+            "Pair them with a mapping (--map NAME=STRUCTURE) or by label value (--match-by value)."
+        )

@@ -1,0 +1,106 @@
+"""Splitting a label map into one cropped mask a label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .errors import MAX_STRUCTURES, InputError
+from .grid import Grid
+from .mask import Mask, occupied_box
+
+_SLAB_VOXELS = 1 << 20
+_FEW_LABELS = 32
+_GREY = "It looks like a grey-value image, not a segmentation"
+
+
+def split_labels(grid: Grid, array: np.ndarray, start: Sequence[int] = (0, 0, 0)) -> dict[int, Mask]:
+    """The mask of each non-zero value of a 3D array that lies at ``start``, by rising value.
+
+    The cost does not depend on how large the values are. Anything but whole, non-negative numbers is an error.
+    """
+    if array.dtype.kind not in "buif" or array.itemsize > 8:
+        raise InputError(f"Labels must be whole numbers, not of type {array.dtype}.")
+    box = occupied_box(array.view(f"u{array.itemsize}"))
+    if box is None:
+        return {}
+    data = array[box]
+    corner = tuple(int(s) + part.start for s, part in zip(start, box))
+    inside = np.array(data, bool, order="C") if data.dtype == bool else np.not_equal(data, 0, order="C")
+    if data.dtype == bool:
+        return {1: Mask(grid, corner, inside)}
+    top = data.view(f"u{data.itemsize}").max().view(data.dtype) if data.dtype.isnative else data.max()
+    if 0 < top < np.inf and top % 1 == 0 and (_only_ones(data, top) or _only(data, top, inside)):
+        return {int(top): Mask(grid, corner, inside)}
+    del inside
+    masks = {}
+    for value, part in _label_boxes(data).items():
+        first = tuple(c + axis.start for c, axis in zip(corner, part))
+        masks[int(value)] = Mask(grid, first, np.equal(data[part], value, order="C"))
+    return masks
+
+
+def _only_ones(data: np.ndarray, top: np.number) -> bool:
+    return bool(top == 1) and data.dtype.kind != "f" and data.dtype.isnative
+
+
+def _only(data: np.ndarray, top: np.number, inside: np.ndarray) -> bool:
+    return bool(np.count_nonzero(data == top) == np.count_nonzero(inside))
+
+
+def _label_boxes(data: np.ndarray) -> dict[np.number, tuple[slice, ...]]:
+    """Each label's tight box, from the runs of equal values along the rows: far fewer than the voxels."""
+    order = sorted(range(3), key=lambda axis: (data.shape[axis] > 1, -abs(data.strides[axis])))
+    stored = data.transpose(order)
+    _, rows, columns = stored.shape
+    step = max(1, _SLAB_VOXELS // (rows * columns))
+    slabs = []
+    for z in range(0, len(stored), step):
+        flat = np.ascontiguousarray(stored[z : z + step]).ravel()
+        begins = np.empty(flat.size + 1, bool)
+        np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
+        begins[::columns] = True
+        edges = begins.nonzero()[0]
+        runs = (flat[edges[:-1]] != 0).nonzero()[0]
+        first, length = edges[runs], edges[runs + 1] - edges[runs]
+        low = np.stack(np.unravel_index(first + z * rows * columns, stored.shape))
+        high = low + 1
+        high[2] += length - 1
+        slabs.append(_by_value(flat[first], low, high, np.stack([length, np.ones_like(length)])))
+        _check_values(slabs[-1][0])
+    values, low, high, (voxels, runs) = _by_value(*(np.concatenate(parts, axis=-1) for parts in zip(*slabs)))
+    _check_values(values)
+    if len(values) > _FEW_LABELS and np.median(voxels / runs) < 1.5:
+        raise InputError(f"{_GREY}: its {len(values)} values change from one voxel to the next.")
+    back = np.argsort(order)
+    boxes = zip(values, low[back].T.tolist(), high[back].T.tolist())
+    return {value: tuple(map(slice, first, last)) for value, first, last in boxes}
+
+
+def _by_value(
+    values: np.ndarray, low: np.ndarray, high: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Merge the columns that have the same value: least ``low``, greatest ``high``, summed ``totals``."""
+    if not values.size:
+        return values, low, high, totals
+    order = np.argsort(values, kind="stable")
+    values = values[order]
+    firsts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    return (
+        values[firsts],
+        np.minimum.reduceat(low.take(order, axis=1), firsts, axis=1),
+        np.maximum.reduceat(high.take(order, axis=1), firsts, axis=1),
+        np.add.reduceat(totals.take(order, axis=1), firsts, axis=1),
+    )
+
+
+def _check_values(values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise InputError("It holds NaN or infinite values, which are no labels.")
+    if values.size and values[0] < 0:
+        raise InputError(f"{_GREY}: it holds negative values, such as {values[0]:g}.")
+    if (broken := values[values % 1 != 0]).size:
+        raise InputError(
+            f"{_GREY}: it holds fractions, such as {broken[0]:g}. If it is a probability map, give a threshold."
+        )
+    if len(values) > MAX_STRUCTURES:
+        raise InputError(f"{_GREY}: it holds more than {MAX_STRUCTURES} values, the limit for structures.")

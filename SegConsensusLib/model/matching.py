@@ -1,0 +1,132 @@
+"""Deciding which structures of different sources are the same anatomy."""
+
+import dataclasses
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from .errors import InputError
+from .options import OptionSet, option
+from .source import Label, unused_name
+
+Names = Mapping[str, Mapping[str, Label]]
+"""For each source, its structures' names and labels."""
+
+Match = dict[str, tuple[str, ...]]
+"""For each source that has a structure, what it calls the parts of it."""
+
+_NAMELESS = re.compile(r"(?:segment |label )?(\d{1,18})", re.ASCII)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MatchOptions(OptionSet):
+    structures: tuple[str, ...] = option((), "use only these structures", kind=str, many=True, flag="structure")
+    mapping: Mapping[str, str] | None = option(
+        None,
+        "match by hand: NAME=STRUCTURE, or SOURCE:NAME=STRUCTURE for one source; an empty STRUCTURE leaves it out",
+        kind=dict,
+        flag="map",
+    )
+    match_by: str = option(
+        "name", "name: by name, and by label value where a name is missing; value: by value", choices=("name", "value")
+    )
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without letter case and the choice of space, hyphen or underscore."""
+    return " ".join(re.sub(r"[-_]", " ", unicodedata.normalize("NFC", name)).casefold().split())
+
+
+def match_structures(sources: Names, options: MatchOptions | None = None) -> dict[str, Match]:
+    """The structures of a case, in an order that does not depend on the order of the sources."""
+    options = options or MatchOptions()
+    given = _given_names(sources, options.mapping or {})
+    groups: dict[str | int, list[tuple[str, str]]] = {}
+    nameless = []
+    single = all(len(labels) <= 1 for labels in sources.values()) and len({*map(name_key, given.values())}) <= 1
+    for source, labels in sources.items():
+        taken: set[str] = set()
+        for name, label in labels.items():
+            called = given.get((source, name), name)
+            number = _NAMELESS.fullmatch(name_key(called))
+            if not called:
+                continue
+            if single:
+                key = ""
+            elif number:
+                nameless.append((source, name, int(number[1])))
+                continue
+            elif options.match_by == "value" and label.value and (source, name) not in given:
+                groups.setdefault(label.value, []).append((source, name))
+                continue
+            elif (source, name) in given:
+                key = name_key(called)
+            else:
+                key = unused_name(name_key(name), taken)
+                taken.add(key)
+            groups.setdefault(key, []).append((source, name))
+    _place_by_value(nameless, groups, sources)
+    matches: dict[str, Match] = {}
+    named = [(_first_value(group, sources), _common_name(group, given), group) for group in groups.values()]
+    for _, structure, group in sorted(named):
+        match = matches[unused_name(structure, matches)] = {}
+        for source, name in group:
+            match[source] = (*match.get(source, ()), name)
+    return _chosen(matches, options.structures)
+
+
+def _given_names(sources: Names, mapping: Mapping[str, str]) -> dict[tuple[str, str], str]:
+    """The user's name for each structure that the mapping mentions; an entry for one source beats a general one."""
+    given: dict[tuple[str, str], str] = {}
+    keys = {name_key(key): key for key in mapping}
+    for source, labels in sources.items() if mapping else ():
+        for name in labels:
+            exact = f"{source}:{name}"
+            key = exact if exact in mapping else keys.get(name_key(exact), keys.get(name_key(name)))
+            if key is not None:
+                given[source, name] = str(mapping[key]).strip()
+    return given
+
+
+def _place_by_value(
+    nameless: list[tuple[str, str, int]], groups: dict[str | int, list[tuple[str, str]]], sources: Names
+) -> None:
+    """Join each structure without a real name to the one that has its label value in another source."""
+    by_value: dict[int | None, dict[str | int, str]] = {}
+    members = {key: {source for source, _ in group} for key, group in groups.items()}
+    for key, group in groups.items():
+        for source, name in group:
+            by_value.setdefault(sources[source][name].value, {})[key] = f"{name!r} in {source}"
+    for source, name, value in nameless:
+        fitting = {key: seen for key, seen in by_value.get(value, {}).items() if source not in members[key]}
+        if len(fitting) > 1:
+            raise InputError(
+                f"Label {value} of {source} has no name, and that value is {' and '.join(sorted(fitting.values()))}. "
+                f'Say which it is with a mapping (--map "{source}:{name}=NAME").'
+            )
+        groups.setdefault(next(iter(fitting), value), []).append((source, name))
+
+
+def _first_value(group: list[tuple[str, str]], sources: Names) -> float:
+    return min(sources[source][name].value or float("inf") for source, name in group)
+
+
+def _common_name(group: list[tuple[str, str]], given: Mapping[tuple[str, str], str]) -> str:
+    """The user's name, else a real name before a number, else the one that most sources use."""
+    names = Counter([given[member] for member in group if member in given] or [name for _, name in group])
+    return min(names, key=lambda n: (bool(_NAMELESS.fullmatch(name_key(n))), n.isdigit(), -names[n], len(n), n))
+
+
+def _chosen(matches: dict[str, Match], wanted: Iterable[str]) -> dict[str, Match]:
+    chosen = set()
+    for name in wanted:
+        found = [structure for structure in matches if name_key(structure) == name_key(name)] or [
+            structure
+            for structure, match in matches.items()
+            if any(name_key(part) == name_key(name) for parts in match.values() for part in parts)
+        ]
+        if not found:
+            raise InputError(f"No source has a structure {name!r}. They have: {', '.join(matches)}.")
+        chosen.update(found)
+    return {structure: match for structure, match in matches.items() if structure in chosen or not chosen}

@@ -1,0 +1,79 @@
+"""Options are frozen dataclasses whose fields describe themselves, so every interface is built from one list."""
+
+import dataclasses
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Mapping
+from typing import Any, Self
+
+from .errors import InputError
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    kind: Any = None,
+    many: bool = False,
+    choices: Collection[str] | None = None,
+    between: tuple[float, float] | None = None,
+    flag: str | None = None,
+) -> Any:
+    """Declare a field of an ``OptionSet``.
+
+    ``kind`` is the type of one value (the default's type unless given); ``dict`` holds NAME=VALUE pairs. With ``many``
+    the field is a tuple. ``choices`` may be a registry. ``between`` is an inclusive range. ``flag`` renames the
+    command-line flag.
+    """
+    kind = kind or type(default)
+    about = {"help": help, "kind": kind, "many": many, "choices": choices, "between": between, "flag": flag}
+    return dataclasses.field(default=default, metadata=about)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OptionSet:
+    """Base of all option objects. Values are checked on construction; sets combine by inheritance."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if value is field.default:
+                continue
+            if field.metadata["many"]:
+                values = [value] if isinstance(value, str | numbers.Real) else () if value is None else value
+                object.__setattr__(self, field.name, tuple(_checked(field, item) for item in values))
+            else:
+                object.__setattr__(self, field.name, _checked(field, value))
+
+    @classmethod
+    def of(cls, options: Self | None = None, **changes: Any) -> Self:
+        """``options`` (or the defaults) with keyword changes; a misspelt name is a clear error."""
+        for name in changes:
+            if name not in cls.__dataclass_fields__:
+                close = difflib.get_close_matches(name, cls.__dataclass_fields__, n=1)
+                raise InputError(f"There is no option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        if options is None:
+            return cls(**changes)
+        return dataclasses.replace(options, **changes) if changes else options
+
+    def to_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    kind, choices, between = (field.metadata[key] for key in ("kind", "choices", "between"))
+    if choices is not None and value not in choices:
+        raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}.")
+    if kind in (int, float):
+        if not isinstance(value, numbers.Real) or not math.isfinite(value) or (kind is int and value % 1):
+            raise InputError(f"{field.name} must be a {'whole ' if kind is int else ''}number, not {value!r}.")
+        value = kind(value)
+        if between and not between[0] <= value <= between[1]:
+            limits = f"at least {between[0]:g}" if math.isinf(between[1]) else "from {:g} to {:g}".format(*between)
+            raise InputError(f"{field.name} must be {limits}, not {value!r}.")
+    elif kind is dict:
+        if not isinstance(value, Mapping):
+            raise InputError(f"{field.name} must be a dict, not {value!r}.")
+        value = {str(key): item for key, item in value.items()}
+    return value

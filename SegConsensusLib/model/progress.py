@@ -1,0 +1,21 @@
+"""The one callback that long work takes."""
+
+from collections.abc import Callable
+
+from .errors import Cancelled
+
+Progress = Callable[[float, str], object]
+"""Called with the finished share (0 to 1) and what is being done. It cancels by returning ``False``."""
+
+
+def report(progress: Progress | None, done: float, doing: str) -> None:
+    """Tell ``progress``, and raise ``Cancelled`` if it asks to stop."""
+    if progress is not None and progress(done, doing) is False:
+        raise Cancelled("Cancelled.")
+
+
+def part(progress: Progress | None, start: float, stop: float) -> Progress | None:
+    """The callback for a step that fills the range from ``start`` to ``stop`` of the whole."""
+    if progress is None:
+        return None
+    return lambda done, doing: progress(start + done * (stop - start), doing)

@@ -1,0 +1,96 @@
+"""One reading of an image, by a person or an algorithm."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from .errors import MAX_STRUCTURES, InputError
+from .grid import Grid
+from .labels import split_labels
+from .mask import Field, Mask, label_map, layers
+
+Colour = tuple[float, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Label:
+    """What is known of a structure besides its voxels: label value, RGB colour (0 to 1), Slicer terminology entry."""
+
+    value: int | None = None
+    colour: Colour | None = None
+    terminology: str = ""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Source:
+    """Named masks on one grid. A label without a name is called by its value: "1", "2".
+
+    ``labels`` has an entry for each structure. ``files`` maps each file that was read to its SHA-256. ``notes`` are
+    sentences on how the input was understood, which results repeat.
+    """
+
+    name: str
+    grid: Grid
+    structures: Mapping[str, Mask] = dataclasses.field(repr=False)
+    labels: Mapping[str, Label] = dataclasses.field(repr=False)
+    files: Mapping[Path, str] = dataclasses.field(default_factory=dict, repr=False)
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of_labels(cls, name: str, grid: Grid, array: np.ndarray) -> Source:
+        """The source with a structure for each non-zero value of a label map that fills ``grid``."""
+        masks = split_labels(grid, array.reshape(grid.shape))
+        source = cls.of_masks(name, grid, [(str(value), mask, Label(value)) for value, mask in masks.items()])
+        source.__dict__["exclusive"] = True
+        return source
+
+    @classmethod
+    def of_masks(cls, name: str, grid: Grid, parts: Iterable[tuple[str, Mask, Label]]) -> Source:
+        """The source with the given structures. A name that repeats gets a number: "lesion (2)"."""
+        structures: dict[str, Mask] = {}
+        labels = {}
+        for structure, mask, label in parts:
+            structure = unused_name(structure, structures)
+            structures[structure], labels[structure] = mask, label
+            if len(structures) > MAX_STRUCTURES:
+                raise InputError(f"It holds more than {MAX_STRUCTURES} structures, which is the limit.")
+        return cls(name, grid, structures, labels)
+
+    @cached_property
+    def exclusive(self) -> bool:
+        """Whether no voxel belongs to two structures."""
+        return len(self.structures) < 2 or not any(layers(list(self.structures.values())))
+
+    @property
+    def values(self) -> dict[str, int]:
+        """A distinct label value for each structure: its own where no earlier structure has taken that."""
+        values: dict[int, str] = {}
+        for name, label in self.labels.items():
+            if label.value:
+                values.setdefault(label.value, name)
+        own = {name: value for value, name in values.items()}
+        free = (value for value in range(1, len(self.labels) + 1) if value not in values)
+        return {name: own.get(name) or next(free) for name in self.structures}
+
+    def label_map(self) -> Field:
+        """All structures in one image, with ``values``. Structures that overlap are an error."""
+        if not self.exclusive:
+            raise InputError(f"The structures of {self.name} overlap, so no single label map holds them.")
+        return label_map(self.grid, list(self.structures.values()), list(self.values.values()))
+
+    def renamed(self, name: str) -> Source:
+        return self if name == self.name else dataclasses.replace(self, name=name)
+
+
+def unused_name(name: str, taken: Mapping[str, object] | set[str]) -> str:
+    """``name``, or "name (2)", "name (3)" and so on where it is taken."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name} ({number})"
+    return candidate

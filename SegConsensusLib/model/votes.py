@@ -1,0 +1,173 @@
+"""Who drew which voxel of a structure, reduced to the few patterns of votes that occur."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .frame import Frame
+from .mask import Field, Mask
+
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(float)
+_NO_YES = np.hstack([1 - _BITS, _BITS])
+_CHUNK = 1 << 18
+
+
+class Votes:
+    """The masks of one structure, on one grid.
+
+    A voxel's *pattern* is the set of raters who drew it. Pattern 0 is nobody, pattern 1 everybody, and the rest occur
+    among the ``disputed`` voxels. Most estimators need only ``counts``, the voxels of the grid with each pattern: they
+    compute one value a pattern and paint it with ``field`` or ``mask``.
+    """
+
+    def __init__(self, masks: Sequence[Mask], names: Sequence[str] = ()) -> None:
+        self.masks = masks
+        self.names = tuple(names) or tuple(str(number + 1) for number in range(len(masks)))
+        self.n = len(masks)
+        self.grid = masks[0].grid
+        self.frame = Frame(masks)
+        self._everybody = np.packbits(np.ones(self.n, bool), bitorder="little")
+
+    @cached_property
+    def planes(self) -> list[np.ndarray]:
+        """The masks as bits in the frame, eight to a plane."""
+        return [self.frame.pack(self.masks[first : first + 8]) for first in range(0, self.n, 8)]
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        """The rising flat positions of the voxels that some raters drew and others did not."""
+        found = []
+        for low in range(0, self.frame.size, _CHUNK):
+            chunk = slice(low, low + _CHUNK)
+            some = np.logical_or.reduce([plane[chunk] != 0 for plane in self.planes])
+            found.append((some ^ self._unanimous(chunk)).nonzero()[0] + low)
+        return np.concatenate(found)
+
+    @cached_property
+    def _tabulated(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if self.n <= 8:
+            drawn = self.planes[0].take(self.disputed)
+            counts = np.bincount(drawn, minlength=256)
+            seen = counts.nonzero()[0]
+            numbers = np.zeros(256, np.uint8)
+            numbers[seen] = np.arange(2, len(seen) + 2)
+            patterns, codes, counts = seen[None], numbers.take(drawn), counts[seen]
+        else:
+            patterns, codes, counts = distinct_columns(np.stack([plane.take(self.disputed) for plane in self.planes]))
+            codes += 2
+        unanimous = self.masks[0].count - counts @ (patterns[0] & 1)
+        patterns = np.column_stack([0 * self._everybody, self._everybody, patterns]).astype(np.uint8)
+        nobody = self.grid.size - unanimous - len(self.disputed)
+        return patterns, codes, np.concatenate([[nobody, unanimous], counts]).astype(float)
+
+    @property
+    def patterns(self) -> np.ndarray:
+        """The bits of each pattern: a row a plane, a column a pattern."""
+        return self._tabulated[0]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """The pattern of each disputed voxel."""
+        return self._tabulated[1]
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of voxels with each pattern."""
+        return self._tabulated[2]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of raters in each pattern."""
+        return np.bitwise_count(self.patterns).sum(axis=0, dtype=np.intp)
+
+    def drew(self, rater: int) -> np.ndarray:
+        """For each pattern, whether the rater is in it."""
+        return self.patterns[rater // 8] & (1 << rater % 8) != 0
+
+    def inside(self, rater: int, voxels: np.ndarray) -> np.ndarray:
+        """For each flat position, whether the rater drew it."""
+        return self.planes[rater // 8].take(voxels) & (1 << rater % 8) != 0
+
+    def borders(self, *, edges: bool = False, outer: bool = False) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The rising flat positions of everybody's border (see ``Frame.border``), and each rater's places in them."""
+        found = [self.frame.border(plane, edges=edges, outer=outer) for plane in self.planes]
+        places = [(found[r // 8][1] & (1 << r % 8) != 0).nonzero()[0] for r in range(self.n)]
+        if len(found) == 1:
+            return found[0][0], places
+        voxels = self.frame.union(mine for mine, _ in found)
+        moved = [voxels.searchsorted(mine) for mine, _ in found]
+        return voxels, [moved[r // 8].take(mine) for r, mine in enumerate(places)]
+
+    def total(self, no: np.ndarray, yes: np.ndarray) -> np.ndarray:
+        """For each pattern, the sum over the raters of ``yes`` for those in it and ``no`` for the others."""
+        terms = np.zeros((2, 8 * len(self.patterns)))
+        terms[0, : self.n], terms[1, : self.n] = no, yes
+        by_byte = terms.reshape(2, -1, 8).transpose(1, 0, 2).reshape(-1, 16) @ _NO_YES.T
+        total = by_byte[0].take(self.patterns[0])
+        for table, plane in zip(by_byte[1:], self.patterns[1:]):
+            total += table.take(plane)
+        return total
+
+    def tally(self, weights: np.ndarray) -> np.ndarray:
+        """For each rater, the sum of the patterns' ``weights`` without the rater (row 0) and with the rater (row 1)."""
+        sums = np.array([np.bincount(plane, weights, 256) for plane in self.patterns]) @ _NO_YES
+        return sums.reshape(-1, 2, 8).transpose(1, 0, 2).reshape(2, -1)[:, : self.n]
+
+    @cached_property
+    def intersections(self) -> np.ndarray:
+        """The number of voxels that each two raters share; the diagonal holds their own."""
+        shared = np.zeros((self.n, self.n))
+        step = _CHUNK * 8 // self.n
+        for low in range(0, len(self.counts), step):
+            drew = np.unpackbits(self.patterns[:, low : low + step], axis=0, count=self.n, bitorder="little")
+            shared += (drew * self.counts[low : low + step]) @ drew.T.astype(float)
+        return shared
+
+    def field(self, values: np.ndarray) -> Field:
+        """The image that has one of ``values`` for each pattern."""
+        values = np.asarray(values, np.float32)
+        return self.painted(values[0], values[1], values.take(self.codes))
+
+    def mask(self, chosen: np.ndarray) -> Mask:
+        """The voxels of the chosen patterns."""
+        return self.masked(chosen.take(self.codes), everybody=chosen[1], nobody=chosen[0])
+
+    def painted(self, nobody: float, everybody: float, disputed: np.ndarray) -> Field:
+        """The image with one value where nobody drew, one where everybody did, and one for each disputed voxel."""
+        flat = np.full(self.frame.size, nobody, disputed.dtype)
+        for low in range(0, self.frame.size, _CHUNK):
+            np.copyto(flat[low : low + _CHUNK], everybody, where=self.planes[0][low : low + _CHUNK] != 0)
+        flat[self.disputed] = disputed
+        return self.frame.field(flat, float(nobody))
+
+    def masked(self, disputed: np.ndarray, *, everybody: bool = True, nobody: bool = False) -> Mask:
+        """The mask of the unanimous voxels and the chosen disputed ones."""
+        flat = self.planes[0] != 0 if everybody != nobody else np.zeros(self.frame.size, bool)
+        if nobody:
+            np.logical_not(flat, out=flat)
+        flat[self.disputed] = disputed
+        field = self.frame.field(flat, nobody)
+        if nobody:
+            return Mask.of(self.grid, field.window((0, 0, 0), self.grid.shape))
+        return Mask.of(self.grid, field.data, field.start)
+
+    def _unanimous(self, chunk: slice) -> np.ndarray:
+        return np.logical_and.reduce([plane[chunk] == full for plane, full in zip(self.planes, self._everybody)])
+
+
+def distinct_columns(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct columns of an unsigned array, the number of each column among them, and how often each occurs."""
+    codes = np.zeros(rows.shape[1], np.uint64)
+    used = 0
+    # Sorting whole numbers is far quicker than sorting columns, so fold in as many rows as fit into 64 bits.
+    for row in rows:
+        if used + 8 * rows.itemsize > 64:
+            seen, numbers = np.unique(codes, return_inverse=True)
+            codes, used = numbers.astype(np.uint64), len(seen).bit_length()
+        codes = codes << np.uint64(8 * rows.itemsize) | row
+        used += 8 * rows.itemsize
+    _, numbers, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    example = np.empty(len(counts), np.intp)
+    example[numbers] = np.arange(len(numbers))
+    return rows.take(example, axis=1), numbers, counts
