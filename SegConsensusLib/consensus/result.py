@@ -1,0 +1,51 @@
+"""A consensus of all structures of a case."""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..model.mask import Field
+from ..model.source import Label, Source
+from .estimate import Estimate
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Consensus:
+    """``consensus["liver"]`` is that structure's ``Estimate``.
+
+    With one structure, the estimate's attributes (``mask``, ``probability``, ``sensitivity``, ...) are also the
+    consensus's own. With several, ``mask`` is a label map and each of the others is a dict by structure.
+    """
+
+    method: str
+    estimates: Mapping[str, Estimate]
+    labels: Mapping[str, Label] = dataclasses.field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, structure: str | int) -> Estimate:
+        return self.estimates[str(structure)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "probability" and name not in Estimate.__dataclass_fields__:
+            raise AttributeError(f"A consensus has no attribute {name!r}.")
+        values = {structure: getattr(estimate, name) for structure, estimate in self.estimates.items()}
+        return values if len(values) > 1 else values.popitem()[1]
+
+    @cached_property
+    def source(self) -> Source:
+        """The consensus as a segmentation, with the inputs' names, colours and terminology."""
+        masks = {structure: estimate.mask for structure, estimate in self.estimates.items()}
+        return Source(self.method, next(iter(masks.values())).grid, masks, self.labels)
+
+    @cached_property
+    def mask(self) -> Field:
+        return self.source.label_map() if len(self.estimates) > 1 else next(iter(self.estimates.values())).mask
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.mask.__array__(dtype, copy)
+
+    def to_image(self) -> Any:
+        return self.mask.to_image()

@@ -1,0 +1,72 @@
+"""STAPLE (Warfield, Zou and Wells 2004), run on the histogram of vote patterns instead of on voxels."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..model.votes import Votes
+from .estimate import TIE, Estimate
+from .options import ConsensusOptions
+
+SETTLED = 1e-7
+"""EM stops when no rate moves by more than this, as in ITK."""
+
+
+def staple(votes: Votes, options: ConsensusOptions) -> Estimate:
+    """The prior is the mean vote over the domain, and EM starts from each voxel's mean vote."""
+    counts = domain_counts(votes.counts[:2], votes.counts[2:], votes.frame.box_shape, options.domain)
+    share = votes.sizes / votes.n
+    weights = counts * share, counts * (1 - share)
+    prior = log(weights[0].sum()) - log(weights[1].sum())
+    rates = np.full((2, 2, votes.n), np.inf)
+    iterations, converged = 0, False
+    while not converged and iterations < options.max_iterations:
+        # Truth (object, background), by vote (no, yes), by rater. Summing both votes avoids 1 - rate, which cancels.
+        tallies = np.array([votes.tally(weight) for weight in weights])
+        previous, rates = rates, tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1e-300)
+        logs = log(rates)
+        log_odds = prior + votes.total(*(logs[0] - logs[1]))
+        inside, outside = posteriors(log_odds)
+        weights = counts * inside, counts * outside
+        iterations, converged = iterations + 1, bool(np.abs(rates - previous).max() <= SETTLED)
+    if not counts[0] or (options.domain == "box" and log_odds[0] >= -TIE):
+        log_odds[0], inside[0] = -np.inf, 0
+    if not counts[1]:
+        log_odds[1], inside[1] = np.inf, 1
+    known = np.where(tallies.sum(axis=1) > 1e-100, 1, np.nan)
+    return Estimate(
+        mask=votes.mask(log_odds > TIE),
+        raters=votes.names,
+        tied_voxels=int(counts[np.abs(log_odds) <= TIE].sum()),
+        sensitivity=rates[0, 1] * known[0],
+        specificity=rates[1, 0] * known[1],
+        converged=converged,
+        iterations=iterations,
+        domain=options.domain,
+        domain_voxels=int(counts.sum()),
+        paint=partial(votes.field, inside),
+    )
+
+
+def domain_counts(unanimous: np.ndarray, disputed: np.ndarray, box: Sequence[int], domain: str) -> np.ndarray:
+    """The counts of the unanimous patterns (background first) and the disputed ones, within the domain."""
+    counts = np.concatenate([unanimous, disputed], dtype=float)
+    if domain == "box":
+        counts[0] = math.prod(box) - counts[1:].sum()
+    elif domain == "disputed":
+        counts[: len(unanimous)] = 0
+    return counts
+
+
+def log(values: np.ndarray | float) -> np.ndarray:
+    """A logarithm that stays finite at 0, so that a certain rater outweighs any other without making NaN."""
+    return np.log(np.maximum(values, 1e-300))
+
+
+def posteriors(log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities for and against, each to full precision."""
+    against = np.exp(np.minimum(-log_odds, 700))
+    inside = 1 / (1 + against)
+    return inside, against * inside

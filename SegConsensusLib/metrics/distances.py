@@ -1,0 +1,107 @@
+"""Distances from one border to another, kept as a histogram: on a lattice they take few values."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..model.mask import Mask
+from ..model.nearest import nearest
+from ..model.votes import Votes
+
+PairIndex = tuple[int, int]
+
+
+class Distances:
+    """Rising distances in mm, with the weight (the number of border voxels) at each.
+
+    ``signed_total`` is their weighted sum with those inside the other mask counted negative.
+    """
+
+    def __init__(self, values: np.ndarray, weights: np.ndarray, signed_total: float) -> None:
+        self.values, self.weights, self.signed_total = values, weights, signed_total
+        self.cumulative = weights.cumsum()
+        self.weight = float(self.cumulative[-1])
+        moments = values * weights
+        self.total, self.squares = float(moments.sum()), float(moments @ values)
+        self.mean, self.maximum = self.total / self.weight, float(values[-1])
+
+    def __add__(self, other: Distances) -> Distances:
+        """Both sets, pooled."""
+        values = np.concatenate([self.values, other.values])
+        order = values.argsort(kind="stable")
+        weights = np.concatenate([self.weights, other.weights])
+        return Distances(values[order], weights[order], self.signed_total + other.signed_total)
+
+    def percentile(self, q: float) -> float:
+        """As ``numpy.percentile`` of the single distances: linear between the two nearest ranks."""
+        rank = (self.weight - 1) * q / 100
+        ranks = (math.floor(rank), math.ceil(rank))
+        low, high = self.values[self.cumulative.searchsorted(ranks, "right")].tolist()
+        return low + (high - low) * (rank - ranks[0])
+
+    def within(self, tolerance_mm: float) -> float:
+        """The weight at or below the tolerance. The slack absorbs a spacing that a header stored in 32 bits."""
+        end = self.values.searchsorted(tolerance_mm * (1 + 1e-6), "right")
+        return float(self.cumulative[end - 1]) if end else 0.0
+
+
+def border_distances(votes: Votes, pairs: Iterable[PairIndex], *, edges: bool) -> dict[PairIndex, Distances]:
+    """From the border of each pair's first mask to that of its second. Neither may be empty.
+
+    Each border is found once, and one search for each target serves every mask that is measured against it.
+    """
+    askers: dict[int, list[int]] = {}
+    for source, target in pairs:
+        askers.setdefault(target, []).append(source)
+    voxels, places = votes.borders(edges=edges)
+    # Two masks share few border voxels; a crowd shares many, and then searching them all at once is less work.
+    alone = {target: len(sources) == 1 for target, sources in askers.items()}
+
+    def queries(target: int) -> np.ndarray:
+        return voxels.take(places[askers[target][0]]) if alone[target] else voxels
+
+    distances = {}
+    jobs = ((voxels.take(places[target]), queries(target)) for target in askers)
+    for target, found in zip(askers, nearest(votes.frame, jobs)):
+        sided = found.codes * 2 + votes.inside(target, queries(target))
+        for source in askers[target]:
+            mine = sided if alone[target] else sided.take(places[source])
+            outside, inside = np.bincount(mine, minlength=2 * len(found.values)).reshape(-1, 2).T
+            seen = (outside + inside).nonzero()[0]
+            values, outside, inside = found.values[seen], outside[seen], inside[seen]
+            distances[source, target] = Distances(values, outside + inside, float(values @ (outside - inside)))
+    return distances
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class DistanceMap:
+    """A signed distance for each border voxel of a mask: positive outside the other mask, negative inside it.
+
+    ``indices`` are array indices (three to a row) and ``points`` the same voxels in LPS mm.
+    """
+
+    indices: np.ndarray
+    points: np.ndarray
+    signed_mm: np.ndarray
+
+    @property
+    def worst_point(self) -> np.ndarray:
+        return self.points[np.abs(self.signed_mm).argmax()]
+
+
+def distance_maps(mask: Mask, others: Sequence[Mask], *, edges: bool) -> list[DistanceMap]:
+    """From each border voxel of ``mask`` to the border of each of ``others``; infinite to an empty one."""
+    votes = Votes([mask, *others])
+    voxels, places = votes.borders(edges=edges)
+    here = voxels.take(places[0])
+    indices = votes.frame.indices(here)
+    signed = np.full((votes.n, len(here)), np.inf)
+    drawn = [i for i in range(1, votes.n) if len(places[i])]
+    for i, found in zip(drawn, nearest(votes.frame, ((voxels.take(places[i]), here) for i in drawn))):
+        signed[i] = np.where(votes.inside(i, here), 0 - found.mm, found.mm)
+    points = mask.grid.points(indices)
+    return [DistanceMap(indices, points, row) for row in signed[1:]]

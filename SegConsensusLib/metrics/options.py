@@ -1,0 +1,44 @@
+"""The options of all scores."""
+
+import dataclasses
+import math
+
+from ..model.errors import InputError
+from ..model.options import OptionSet, option
+from .conventions import CONVENTIONS
+
+PRESETS = {
+    "lts08": (90.0, (12.94, 9.64, 0.40, 0.72, 4.0)),
+    "sliver07": (75.0, (6.4, 4.7, 1.0, 1.8, 19.0)),
+}
+"""The score S that a typical rater gets, and that rater's five errors E."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ScoreOptions(OptionSet):
+    convention: str = option("miccai", "whose definition of the surface distances to use", choices=CONVENTIONS)
+    tolerance_mm: float = option(1.0, "the tolerance of the surface Dice", between=(0, math.inf))
+    percentiles: tuple[float, ...] = option(
+        (), "Hausdorff percentiles to give besides the 95th", kind=float, many=True, between=(0, 100), flag="percentile"
+    )
+    preset: str = option("lts08", "the challenge score's constants: liver tumours or liver", choices=PRESETS)
+    typical_errors: tuple[float, ...] = option(
+        (),
+        "your own E for the challenge score: overlap %, volume %, average, RMS and maximum mm",
+        kind=float,
+        many=True,
+    )
+    typical_score: float | None = option(
+        None, "your own S: the score at the typical errors", kind=float, between=(0, 99.99)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.typical_errors and (len(self.typical_errors) != 5 or min(self.typical_errors) <= 0):
+            raise InputError(f"typical_errors must be five positive numbers, not {self.typical_errors}.")
+
+    @property
+    def score_constants(self) -> tuple[float, tuple[float, ...]]:
+        """S and the five E in force."""
+        score, errors = PRESETS[self.preset]
+        return score if self.typical_score is None else self.typical_score, self.typical_errors or errors

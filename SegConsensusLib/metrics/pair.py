@@ -1,0 +1,26 @@
+"""What a metric is given."""
+
+import dataclasses
+
+from ..model.mask import Mask
+from .distances import Distances
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Pair:
+    """Two masks with the costly measurements done. The distances are None if either mask is empty.
+
+    ``there`` runs from the test's surface to the reference's, and ``back`` the other way. ``row`` holds the columns of
+    the metrics that came before.
+    """
+
+    test: Mask
+    reference: Mask
+    shared_voxels: float
+    there: Distances | None
+    back: Distances | None
+    row: dict[str, float]
+
+    @property
+    def both_empty(self) -> bool:
+        return not (self.test.count or self.reference.count)

@@ -1,0 +1,47 @@
+"""Measures of how far two surfaces lie apart."""
+
+import math
+
+from .conventions import CONVENTIONS
+from .options import ScoreOptions
+from .pair import Pair
+
+_COLUMNS = (
+    "assd_mm",
+    "rms_distance_mm",
+    "hausdorff_mm",
+    "masd_mm",
+    "signed_mean_mm",
+    "mean_to_reference_mm",
+    "mean_from_reference_mm",
+    "max_to_reference_mm",
+    "max_from_reference_mm",
+)
+
+
+def surface(pair: Pair, options: ScoreOptions) -> dict[str, float]:
+    """Distances are infinite and the surface Dice is 0 if one mask is empty; all are NaN if both are."""
+    percentiles = {f"hd{q:g}_mm": q for q in (95, *options.percentiles)}
+    there, back = pair.there, pair.back
+    if there is None or back is None:
+        row = dict.fromkeys((*_COLUMNS, *percentiles), math.nan if pair.both_empty else math.inf)
+        if pair.reference.count:
+            row["signed_mean_mm"] = -math.inf
+        return row | {"surface_dice": math.nan if pair.both_empty else 0.0}
+    convention, weight = CONVENTIONS[options.convention], there.weight + back.weight
+    values = (
+        convention.average(there, back),
+        math.sqrt((there.squares + back.squares) / weight),
+        max(there.maximum, back.maximum),
+        (there.mean + back.mean) / 2,
+        there.signed_total / there.weight,
+        there.mean,
+        back.mean,
+        there.maximum,
+        back.maximum,
+    )
+    row = dict(zip(_COLUMNS, values))
+    for column, q in percentiles.items():
+        row[column] = convention.percentile(there, back, q)
+    row["surface_dice"] = (there.within(options.tolerance_mm) + back.within(options.tolerance_mm)) / weight
+    return row
