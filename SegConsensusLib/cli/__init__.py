@@ -1,0 +1,56 @@
+"""The command line. Each command is a module with ``arguments(parser)`` and ``run(args)``, loaded when it is named."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+
+from .. import __version__
+from ..model.errors import Cancelled, InputError
+
+COMMANDS = {
+    "demo": "make a phantom with simulated raters, and evaluate it",
+    "evaluate": "fuse and score the segmentations of one image",
+    "consensus": "fuse segmentations into one file",
+    "inspect": "show what files hold and how their structures would match",
+    "cohort": "evaluate a whole study, with statistics",
+    "cardiac": "volumes, ejection fraction and mass of one heart",
+    "atlas": "segment an image from a library of labelled images",
+    "propagate": "carry one frame's labels through a cine series",
+    "lesion": "segment a tumour from a line across it, or a stroke by asymmetry",
+}
+
+
+def main(argv: Sequence[str] | None = None, on_result: Callable[[object], None] | None = None) -> int:
+    """Run a command and return its exit code: 0, 1 for bad input or failed cases, 2 for bad usage, 130 if stopped.
+
+    ``on_result`` is given what the command computed. A result with a true ``failures`` makes the exit code 1.
+    """
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser(
+        prog="segconsensus", description="Fuse segmentations, score raters and algorithms, and see where they disagree."
+    )
+    parser.add_argument("--version", action="version", version=f"segconsensus {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose[0].upper() + purpose[1:] + ".")
+        if argv[:1] == [name]:
+            module = importlib.import_module(f".{name}", __name__)
+            module.arguments(command)
+    try:
+        args = parser.parse_args(argv)
+        result = module.run(args)
+        if on_result:
+            on_result(result)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except InputError as error:
+        print(f"segconsensus: error: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("segconsensus: error: There is not enough memory for these inputs.", file=sys.stderr)
+        return 1
+    except (Cancelled, KeyboardInterrupt):
+        print("segconsensus: stopped.", file=sys.stderr)
+        return 130
+    return 1 if getattr(result, "failures", None) else 0

@@ -1,0 +1,1 @@
+"""The evaluation of a case, of cohorts and of cardiac function."""

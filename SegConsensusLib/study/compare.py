@@ -1,0 +1,85 @@
+"""The public one-call functions that score. Each takes any of the ``Options`` as keywords."""
+
+import itertools
+import types
+from collections.abc import Sequence
+from typing import Any
+
+from ..files.read import Input, Inputs
+from ..metrics.conventions import CONVENTIONS
+from ..metrics.distances import DistanceMap, distance_maps
+from ..metrics.scoring import score_pairs
+from ..model.case import Case
+from ..model.errors import InputError
+from ..model.mask import Mask
+from ..model.table import Table
+from .load import load_case
+from .options import Options
+
+Spacing = Sequence[float] | None
+
+_ABSENT = ("", "test", "reference", "both")
+
+
+class Scores(types.SimpleNamespace):
+    """One row of scores: ``scores.dice`` or ``scores["dice"]``; ``vars(scores)`` is a dict of all."""
+
+    def __getitem__(self, column: str) -> Any:
+        return vars(self)[column]
+
+
+def compare(
+    test: Input, reference: Input, spacing: Spacing = None, convention: str = "miccai", **changes: Any
+) -> Scores:
+    """Every score of one structure."""
+    options = Options.of(spacing=spacing, convention=convention, **changes)
+    return Scores(**score_pairs(_one_structure(test, reference, options), [(0, 1)], options)[0])
+
+
+def surface_distances(
+    test: Input, reference: Input, spacing: Spacing = None, convention: str = "miccai", **changes: Any
+) -> DistanceMap:
+    """The signed distance from each border voxel of ``test`` to the border of ``reference``."""
+    masks = _one_structure(test, reference, Options.of(spacing=spacing, convention=convention, **changes))
+    return distance_maps(masks[0], masks[1:], edges=CONVENTIONS[convention].edges)[0]
+
+
+def pairwise(sources: Inputs, spacing: Spacing = None, convention: str = "miccai", **changes: Any) -> Table:
+    """Every score, for every structure and every ordered pair of sources."""
+    options = Options.of(spacing=spacing, convention=convention, **changes)
+    case = load_case(sources, None, options)
+    rows = []
+    for structure in case.structures:
+        names = scored_sources(case, structure, options)
+        pairs = list(itertools.permutations(range(len(names)), 2))
+        scores = score_pairs([case.masks[structure][name] for name in names], pairs, options) if pairs else []
+        rows += [pair_row(case, structure, names[a], names[b], row) for (a, b), row in zip(pairs, scores)]
+    return Table(rows)
+
+
+def scored_sources(case: Case, structure: str, options: Options) -> list[str]:
+    """All sources but the raters who abstain. An algorithm never does: what it lacks, it has missed."""
+    return [
+        name for name in case.sources if not (options.abstain and name in case.raters and case.lacks(name, structure))
+    ]
+
+
+def pair_row(case: Case, structure: str, test: str, reference: str, scores: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "structure": structure,
+        "test": test,
+        "reference": reference,
+        "pair": f"{case.role(test)}-{case.role(reference)}",
+        **scores,
+        "absent": _ABSENT[case.lacks(test, structure) + 2 * case.lacks(reference, structure)],
+    }
+
+
+def _one_structure(test: Input, reference: Input, options: Options) -> list[Mask]:
+    case = load_case({"test": test, "reference": reference}, None, options)
+    if len(case.structures) > 1:
+        raise InputError(
+            f"The inputs hold several structures ({', '.join(case.structures[:8])}). "
+            "Choose one with structures=, or score all with pairwise()."
+        )
+    return list(case.masks[case.structures[0]].values())

@@ -1,0 +1,44 @@
+"""The options of a whole evaluation: those of every layer, in one flat object."""
+
+import dataclasses
+
+from ..consensus.options import ConsensusOptions
+from ..consensus.registry import ESTIMATORS
+from ..files.options import ReadOptions
+from ..metrics.options import ScoreOptions
+from ..model.matching import MatchOptions
+from ..model.options import option
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CaseOptions(MatchOptions, ReadOptions):
+    """From inputs to a case."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FuseOptions(ConsensusOptions, CaseOptions):
+    """From inputs to a consensus."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options(ScoreOptions, FuseOptions):
+    """From inputs to an evaluation."""
+
+    methods: tuple[str, ...] = option(
+        ("staple", "majority", "sba"),
+        "the consensus methods; the first is the one that is shown",
+        kind=str,
+        many=True,
+        choices=ESTIMATORS,
+        flag="method",
+    )
+    truth_from: str = option(
+        "raters",
+        "who builds the consensus that a source is scored against: the raters, all sources, or the other raters",
+        choices=("raters", "all", "others"),
+    )
+
+    @property
+    def all_methods(self) -> tuple[str, ...]:
+        """``methods``, with k-out-of-n voting if a k is given."""
+        return tuple(dict.fromkeys(self.methods + ("at_least",) * (self.at_least is not None)))
