@@ -1,0 +1,134 @@
+"""Finished tasks on disk, and whether they still hold.
+
+A record is a file of two JSON lines: a head (format version, name, key, the inputs' identity, a checksum), and the
+value. It is a cache: one that is damaged, or of another version, is computed again.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import uuid
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..model.errors import InputError
+
+FORMAT_VERSION = 1
+
+_DETACHED = (".nhdr", ".mhd", ".hdr", ".img", ".hdr.gz", ".img.gz")
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder).absolute()
+
+    def holds(self, name: str, key: str, inputs: list[str]) -> bool:
+        """Whether the task is done. Only inputs whose size, times or place have changed are read to find out."""
+        try:
+            head, value = self._read(name)
+            if head["key"] != key:
+                return False
+            if [file["stamp"] for file in head["files"]] == stamps(inputs):
+                return True
+            files = identities(inputs)
+            if _contents(files) != _contents(head["files"]):
+                return False
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+        self.put(name, key, files, value)
+        return True
+
+    def put(self, name: str, key: str, files: list[dict[str, Any]], value: str) -> None:
+        head = {"format_version": FORMAT_VERSION, "name": name, "key": key, "files": files, "crc32": _crc(value)}
+        stage = self.folder / f".{uuid.uuid4().hex[:12]}"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            stage.write_text(f"{json.dumps(head)}\n{value}\n", encoding="ascii")
+            stage.replace(self._file(name))
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                stage.unlink()
+            raise InputError(
+                f"Cannot write in {self.folder}: {error.strerror or error}. What is finished is kept: "
+                "run again to resume."
+            ) from error
+
+    def loader(self, name: str) -> Callable[[], str]:
+        def load() -> str:
+            try:
+                return self._read(name)[1]
+            except (OSError, ValueError, LookupError, TypeError) as error:
+                raise InputError(f"The result of {name} has gone from {self.folder}. Run again.") from error
+
+        return load
+
+    def _read(self, name: str) -> tuple[dict[str, Any], str]:
+        head_text, value = self._file(name).read_text(encoding="ascii").splitlines()
+        head = json.loads(head_text)
+        if head["format_version"] != FORMAT_VERSION or head["crc32"] != _crc(value):
+            raise ValueError("The record is damaged, or of another version.")
+        return head, value
+
+    def _file(self, name: str) -> Path:
+        return self.folder / f"{hashlib.sha256(json.dumps(name).encode()).hexdigest()[:24]}.jsonl"
+
+
+def described(target: str, arguments: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """A hash of everything about a task but its inputs' places and contents, and those inputs."""
+    inputs: list[str] = []
+
+    def note(path: os.PathLike[str]) -> dict[str, str]:
+        inputs.append(os.path.abspath(path))
+        return {"input": os.path.basename(path)}
+
+    text = json.dumps([__version__, target, arguments], default=note)
+    return hashlib.sha256(text.encode()).hexdigest(), inputs
+
+
+def stamps(inputs: Iterable[str]) -> list[list[Any]]:
+    """What the file system knows of each file. No program can set the change time back, as it can the other."""
+    return [_stamp(name, path) for name, path in _files(inputs)]
+
+
+def identities(inputs: Iterable[str]) -> list[dict[str, Any]]:
+    found = []
+    for name, path in _files(inputs):
+        digest = None
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        found.append({"stamp": _stamp(name, path), "sha256": digest})
+    return found
+
+
+def _contents(files: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    return [(file["stamp"][0], file["sha256"]) for file in files]
+
+
+def _stamp(name: str, path: Path) -> list[Any]:
+    try:
+        status = path.stat()
+    except OSError:
+        return [name]
+    return [name, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def _files(inputs: Iterable[str]) -> Iterable[tuple[str, Path]]:
+    """The files behind the inputs: a folder's contents, and a header's voxels."""
+    for path in map(Path, inputs):
+        found = [path]
+        if path.is_dir():
+            found = sorted(file for file in path.rglob("*") if not file.name.startswith(".") and file.is_file())
+        elif path.name.lower().endswith(_DETACHED) and path.is_file():
+            stem = path.name.removesuffix(".gz").rpartition(".")[0] + "."
+            with path.open("rb") as file:
+                header = os.fsdecode(file.read(1 << 16)) if path.suffix.lower() in (".nhdr", ".mhd") else ""
+            found = sorted(f for f in path.parent.iterdir() if f.name.startswith(stem) or f" {f.name}" in header)
+        yield from ((file.relative_to(path.parent).as_posix(), file) for file in found)
+
+
+def _crc(value: str) -> int:
+    return zlib.crc32(value.encode("ascii"))
