@@ -2,8 +2,11 @@
 
 import dataclasses
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+
+import numpy as np
 
 from ..model.case import Case
 from ..model.errors import InputError
@@ -19,50 +22,104 @@ from .voting import vote_share
 
 
 class Jury:
-    """The sources of a case whose votes make a truth."""
+    """The sources of a case whose votes make a truth.
+
+    ``readings[structure]`` has a mask for each member who does not abstain, and ``votes[structure]`` one for each
+    voter. They are the same unless a rater read several times.
+    """
 
     def __init__(self, case: Case, members: Sequence[str], options: ConsensusOptions) -> None:
         self.case, self.members, self.options = case, tuple(members), options
-        self.votes: dict[str, Votes] = {}
+        self.readings: dict[str, Votes] = {}
         for structure, masks in case.masks.items():
-            voting = [name for name in members if not (options.abstain and case.lacks(name, structure))] or members
-            self.votes[structure] = Votes([masks[name] for name in voting], voting)
+            voting = [
+                name
+                for name in members
+                if not (options.abstain and case.lacks(name, structure) and name not in case.algorithms)
+            ] or members
+            self.readings[structure] = Votes([masks[name] for name in voting], voting)
+        # The readings of a lone rater have equal weight anyway, and fusing them is what was asked for.
+        shared = len({case.voter(name) for name in members}) > 1
+        self.voter = {name: case.voter(name) if shared else name for name in members}
+        self.voters = tuple(dict.fromkeys(self.voter.values()))
+
+    @cached_property
+    def votes(self) -> dict[str, Votes]:
+        return {structure: self._one_vote_each(structure) for structure in self.readings}
+
+    def weights(self, structure: str) -> np.ndarray:
+        """The part of a vote that each reading has."""
+        voters = [self.voter[name] for name in self.readings[structure].names]
+        readings = Counter(voters)
+        return np.array([1 / readings[voter] for voter in voters])
+
+    def shares(self, structure: str) -> np.ndarray:
+        """The fuzzy truth for each pattern of ``readings``."""
+        readings = self.readings[structure]
+        if len(self.voters) == len(self.members):
+            return readings.sizes / readings.n
+        weights = self.weights(structure)
+        return (readings.total(0 * weights, weights) / weights.sum()).round(12)
 
     def fuzzy(self, structure: str) -> Field:
-        """The share of the members who drew each voxel."""
-        return vote_share(self.votes[structure])
+        """The share of the votes that each voxel has."""
+        return self.readings[structure].field(self.shares(structure))
 
     def consensus(self, method: str, progress: Progress | None = None) -> Consensus:
         if method not in ESTIMATORS:
             raise InputError(f"method must be one of {', '.join(ESTIMATORS)}, not {method!r}.")
         estimator, options = ESTIMATORS[method], self.options
-        if method == "at_least" and (options.at_least or 0) > len(self.members):
-            raise InputError(f"at_least is {options.at_least}, but only {len(self.members)} sources vote.")
-        exclusive = len(self.votes) > 1 and (self._exclusive if options.exclusive is None else options.exclusive)
+        if method == "at_least" and (options.at_least or 0) > len(self.voters):
+            raise InputError(f"at_least is {options.at_least}, but only {len(self.voters)} sources vote.")
+        plain = self._plain
+        exclusive = len(plain) > 1 and (self._exclusive if options.exclusive is None else options.exclusive)
         report(progress, 0, estimator.title)
+        estimates: dict[str, Estimate] = {}
         if exclusive and estimator.fuse_labels and self._label_votes:
-            estimates = estimator.fuse_labels(self._label_votes, options)
-        else:
-            estimates = []
-            for i, votes in enumerate(self.votes.values()):
+            estimates = dict(zip(plain, estimator.fuse_labels(self._label_votes, options)))
+            exclusive = False
+        for i, (structure, votes) in enumerate(self.votes.items()):
+            if structure not in estimates:
                 report(progress, i / len(self.votes), estimator.title)
-                estimates.append(estimator.fuse(votes, options))
-            if exclusive:
-                estimates = _separated(estimates, list(self.votes.values()))
-        return Consensus(method, dict(zip(self.votes, estimates)), self.case.labels, self.case.notes)
+                estimates[structure] = estimator.fuse(votes, options)
+        if exclusive:
+            estimates.update(zip(plain, _separated([estimates[s] for s in plain], [self.votes[s] for s in plain])))
+        return Consensus(method, estimates, self.case.labels, self.case.notes)
+
+    def _one_vote_each(self, structure: str) -> Votes:
+        """Each voter's mask is the majority of their readings; where those are evenly split, that of all votes.
+
+        Leaving ties out would shrink everyone who read twice to the overlap of their two readings.
+        """
+        readings = self.readings[structure]
+        voters = [self.voter[name] for name in readings.names]
+        if tuple(voters) == readings.names:
+            return readings
+        favoured = self.shares(structure) > 0.5
+        masks = {}
+        for voter, count in Counter(voters).items():
+            own = [i for i, other in enumerate(voters) if other == voter]
+            drawn = np.sum([readings.drew(i) for i in own], axis=0)
+            masks[voter] = readings.mask(2 * drawn + favoured > count) if count > 1 else readings.masks[own[0]]
+        return Votes(list(masks.values()), list(masks))
+
+    @property
+    def _plain(self) -> list[str]:
+        """The structures that can exclude one another: a composite overlaps its parts by design."""
+        return [structure for structure in self.readings if structure not in self.case.composites]
 
     @cached_property
     def _exclusive(self) -> bool:
         return all(
-            self.case.sources[name].exclusive or not any(layers([masks[name] for masks in self.case.masks.values()]))
+            self.case.sources[name].exclusive or not any(layers([self.case.masks[s][name] for s in self._plain]))
             for name in self.members
         )
 
     @cached_property
     def _label_votes(self) -> LabelVotes | None:
         """None where the members' masks are not label maps: some overlap, or somebody abstains."""
-        complete = all(votes.names == self.members for votes in self.votes.values())
-        return LabelVotes(list(self.votes.values())) if complete and self._exclusive else None
+        complete = all(self.readings[structure].names == self.members for structure in self._plain)
+        return LabelVotes([self.votes[s] for s in self._plain]) if complete and self._exclusive else None
 
 
 def _separated(estimates: list[Estimate], votes: list[Votes]) -> list[Estimate]:

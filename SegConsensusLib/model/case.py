@@ -10,7 +10,8 @@ from typing import TypeVar
 from .errors import MAX_SOURCES, MAX_STRUCTURES, InputError
 from .grid import Grid
 from .mask import Mask
-from .matching import Match, MatchOptions, match_structures
+from .matching import Match, MatchOptions
+from .readings import match_with_composites
 from .reconcile import common_grid, onto
 from .source import Label, Source
 
@@ -22,6 +23,8 @@ class Case:
     """``masks[structure][source]`` is on ``grid``; a structure that a source lacks is empty there.
 
     ``matches[structure]`` holds only the sources that have it. ``sources`` are the inputs as they were read.
+    ``composites`` are the structures that are unions of others. ``rater_of`` names the rater of repeated readings, who
+    share one vote unless ``repeats_vote``.
     """
 
     grid: Grid
@@ -32,6 +35,9 @@ class Case:
     matches: Mapping[str, Match] = dataclasses.field(repr=False)
     sources: Mapping[str, Source] = dataclasses.field(repr=False)
     notes: tuple[str, ...] = ()
+    composites: tuple[str, ...] = ()
+    rater_of: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    repeats_vote: bool = False
 
     @classmethod
     def of(
@@ -47,22 +53,27 @@ class Case:
         if len(sources) < len(everyone):
             twice = Counter(source.name for source in everyone).most_common(1)[0][0]
             raise InputError(f"Two sources are called {twice!r}; give each its own name.")
-        matches = match_structures({name: source.labels for name, source in sources.items()}, options)
+        names = [tuple(source.name for source in group) for group in (raters, algorithms)]
+        matches, composites = match_with_composites(
+            {name: source.labels for name, source in sources.items()},
+            options or MatchOptions(),
+            whole=names[0] if getattr(options, "abstain", False) else (),
+        )
         _check_matches(matches, everyone, chosen=bool(options and options.structures))
-        matches = matches or {"1": {}}
+        matches = matches | composites or {"1": {}}
         grid, notes = common_grid(everyone, reference)
         masks, labels = {}, {}
         for structure, match in matches.items():
             masks[structure] = {name: _merged(source, match.get(name, ()), grid) for name, source in sources.items()}
             known = [sources[name].labels[part] for name, parts in match.items() for part in parts]
+            known = [] if structure in composites else known
             labels[structure] = Label(
                 _usual([label.value for label in known]),
                 _usual([label.colour for label in known]),
                 _usual([label.terminology for label in known]) or "",
             )
         notes += [f"{source.name}: {note}" for source in everyone for note in source.notes]
-        names = [tuple(source.name for source in group) for group in (raters, algorithms)]
-        return cls(grid, names[0], names[1], masks, labels, matches, sources, tuple(notes))
+        return cls(grid, names[0], names[1], masks, labels, matches, sources, tuple(notes), tuple(composites))
 
     @property
     def structures(self) -> tuple[str, ...]:
@@ -70,6 +81,14 @@ class Case:
 
     def role(self, source: str) -> str:
         return "algorithm" if source in self.algorithms else "rater"
+
+    def rater(self, source: str) -> str:
+        """Who made a reading: the source's own name, unless it is one of several by one rater."""
+        return self.rater_of.get(source, source)
+
+    def voter(self, source: str) -> str:
+        """The name under which a reading votes."""
+        return source if self.repeats_vote else self.rater(source)
 
     def lacks(self, source: str, structure: str) -> bool:
         return source not in self.matches[structure]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..consensus.jury import Jury
 from ..consensus.result import Consensus
-from ..files.read import Input, Inputs
+from ..files.read import Input, Inputs, read_intensities
 from ..metrics.scoring import score_pairs
 from ..model.case import Case
 from ..model.errors import InputError
@@ -25,6 +25,7 @@ def evaluate(
     raters: Inputs | Case,
     algorithms: Inputs | None = None,
     *,
+    image: Input | None = None,
     reference: Input | None = None,
     options: Options | None = None,
     progress: Progress | None = None,
@@ -58,7 +59,7 @@ def evaluate(
         pairwise += rows[0]
         against += rows[1]
     tables = {"pairwise": _table(pairwise), "against_consensus": _table(against)}
-    evaluation = Evaluation(case, options, jury, truths, tables)
+    evaluation = Evaluation(case, options, jury, truths, tables, None if image is None else read_intensities(image))
     for i, (name, build) in enumerate(TABLES.items()):
         report(progress, 0.9 + 0.1 * i / len(TABLES), "Making tables")
         if (table := build(evaluation)) is not None:

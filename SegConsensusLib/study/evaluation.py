@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ..consensus.jury import Jury
 from ..consensus.result import Consensus
@@ -23,6 +24,7 @@ class Evaluation:
     jury: Jury
     consensus: Mapping[str, Consensus]
     tables: Mapping[str, Table]
+    image: Any = None
 
     def __getattr__(self, name: str) -> Table:
         tables = vars(self).get("tables", {})

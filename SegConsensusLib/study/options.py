@@ -6,12 +6,12 @@ from ..consensus.options import ConsensusOptions
 from ..consensus.registry import ESTIMATORS
 from ..files.options import ReadOptions
 from ..metrics.options import ScoreOptions
-from ..model.matching import MatchOptions
 from ..model.options import option
+from ..model.readings import ReadingOptions
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class CaseOptions(MatchOptions, ReadOptions):
+class CaseOptions(ReadingOptions, ReadOptions):
     """From inputs to a case."""
 
 

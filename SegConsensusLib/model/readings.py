@@ -1,0 +1,71 @@
+"""What the user says about a case beyond its files: which readings are one rater's, and which structures combine."""
+
+import dataclasses
+import fnmatch
+from collections.abc import Mapping, Sequence
+
+from .errors import InputError
+from .matching import Match, MatchOptions, Names, match_structures, name_key
+from .options import option
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ReadingOptions(MatchOptions):
+    rater_of: Mapping[str, str] | None = option(
+        None, "repeated readings: SOURCE=RATER, where * in SOURCE stands for any text", kind=dict
+    )
+    repeats_vote: bool = option(False, "give every repeated reading a whole vote, instead of one vote a rater")
+    composites: Mapping[str, str] | None = option(
+        None, "a further structure that is the union of others: NAME=PART+PART", kind=dict, flag="composite"
+    )
+
+
+def raters_by_source(raters: Sequence[str], algorithms: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
+    """The rater of each source that ``given`` mentions. A source's own name beats a pattern."""
+    sources = [*raters, *algorithms]
+    found: dict[str, str] = {}
+    for key, value in given.items():
+        rater = "" if value is None else str(value).strip()
+        meant = [key] if key in sources else [s for s in sources if fnmatch.fnmatchcase(name_key(s), name_key(key))]
+        if not meant:
+            raise InputError(f"rater_of mentions {key!r}, but the sources are called {', '.join(sources)}.")
+        if not rater:
+            raise InputError(f"rater_of gives no rater for {key!r}.")
+        for source in meant:
+            if (source == key or source not in given) and found.setdefault(source, rater) != rater:
+                raise InputError(f"rater_of gives {source} to both {found[source]} and {rater}.")
+    if both := {found.get(name, name) for name in raters} & {found.get(name, name) for name in algorithms}:
+        raise InputError(f"rater_of makes {min(both)} both a rater and an algorithm.")
+    return found
+
+
+def match_with_composites(
+    sources: Names, options: MatchOptions, whole: Sequence[str] = ()
+) -> tuple[dict[str, Match], dict[str, Match]]:
+    """The plain structures and the composite ones. A source in ``whole`` has a composite only if it has every part."""
+    recipes = getattr(options, "composites", None)
+    if not recipes:
+        return match_structures(sources, options), {}
+
+    def matched(names: Sequence[str]) -> dict[str, Match]:
+        return match_structures(sources, dataclasses.replace(options, structures=tuple(names)))
+
+    taken = {name_key(name) for name in matched(())}
+    wanted = {name_key(name) for name in options.structures}
+    composites: dict[str, Match] = {}
+    for name, recipe in recipes.items():
+        if not name_key(name) or name_key(name) in taken:
+            raise InputError(f"A composite needs a name that no other structure has, not {name!r}.")
+        taken.add(name_key(name))
+        listed = recipe if isinstance(recipe, list | tuple) else str(recipe).split("+")
+        parts = list(matched([str(part).strip() for part in listed]).values()) if listed else []
+        if len(parts) < 2:
+            raise InputError(f"The composite {name!r} needs two or more structures, as in 1+2, not {recipe!r}.")
+        if not wanted or name_key(name) in wanted:
+            composites[name] = {
+                source: tuple(piece for part in parts for piece in part.get(source, ()))
+                for source in sources
+                if (all if source in whole else any)(source in part for part in parts)
+            }
+    plain = [name for name in options.structures if name_key(name) not in map(name_key, recipes)]
+    return matched(plain) if plain or not wanted else {}, composites
