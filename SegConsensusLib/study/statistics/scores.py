@@ -1,0 +1,142 @@
+"""Rows of scores as arrays, and their reduction to one value a case."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...metrics.challenge import PARTS
+from ...model.table import Table
+
+RATERS = "raters"
+VOLUME_ERROR = "abs_volume_difference_percent"
+
+# Averaged over both directions of a pair of raters, these would cancel or repeat another column.
+_NOT_SUMMARISED = {
+    *PARTS,
+    *("test_volume_ml", "reference_volume_ml", "signed_mean_mm"),
+    *("mean_to_reference_mm", "mean_from_reference_mm", "max_to_reference_mm", "max_from_reference_mm"),
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class CaseMeans:
+    """One value a case and metric: the mean over the case's pairs, in which a miss makes a distance infinite.
+
+    ``missed`` is the share of a case's pairs that are misses. Cases whose pairs are all empty on both sides have no
+    value; ``both_empty`` counts them.
+    """
+
+    cases: np.ndarray
+    metrics: tuple[str, ...]
+    values: np.ndarray
+    missed: np.ndarray
+    both_empty: int
+
+    def __getitem__(self, metric: str) -> np.ndarray:
+        return self.values[:, self.metrics.index(metric)]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"cases": len(self.cases), "misses": int(np.count_nonzero(self.missed)), "both_empty": self.both_empty}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scores:
+    """Rows of ``pairwise`` or ``against_consensus``, sorted by case, test and reference.
+
+    ``codes[column]`` indexes the sorted ``names[column]``; ``values`` has a column for each of ``metrics``.
+    """
+
+    names: dict[str, list[Any]]
+    codes: dict[str, np.ndarray]
+    metrics: tuple[str, ...]
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, metric: str) -> np.ndarray:
+        return self.values[:, self.metrics.index(metric)]
+
+    def has(self, column: str, name: Any) -> np.ndarray:
+        """Which rows have ``name`` in ``column``."""
+        names = self.names[column]
+        return self.codes[column] == (names.index(name) if name in names else -1)
+
+    def take(self, rows: np.ndarray) -> Scores:
+        codes = {column: numbers[rows] for column, numbers in self.codes.items()}
+        return Scores(self.names, codes, self.metrics, self.values[rows])
+
+    def where(self, **names: Any) -> Scores:
+        return self.take(np.logical_and.reduce([self.has(column, name) for column, name in names.items()]))
+
+    def split(self, column: str) -> dict[Any, Scores]:
+        return {self.names[column][code]: self.take(rows) for code, rows in groups(self.codes[column])}
+
+    def with_metric(self, metric: str, values: np.ndarray) -> Scores:
+        return Scores(self.names, self.codes, (*self.metrics, metric), np.column_stack([self.values, values]))
+
+    def by_case(self) -> CaseMeans:
+        cases, starts = np.unique(self.codes["case"], return_index=True)
+        if not len(cases):
+            return CaseMeans(cases, self.metrics, self.values, np.zeros(0), 0)
+        drawn, known = ~self.has("status", "both_empty"), ~np.isnan(self.values)
+        pairs = np.add.reduceat(drawn, starts, dtype=int)
+        with np.errstate(invalid="ignore"):
+            sums = np.add.reduceat(np.where(known, self.values, 0), starts)
+            means = sums / np.add.reduceat(known, starts, dtype=int)
+            missed = np.add.reduceat(drawn & ~self.has("status", "ok"), starts, dtype=int) / pairs
+        kept = pairs > 0
+        return CaseMeans(cases[kept], self.metrics, means[kept], missed[kept], int(np.count_nonzero(~kept)))
+
+    @cached_property
+    def parties(self) -> dict[tuple[str, str], CaseMeans]:
+        """Of pairwise rows: how the raters, and then each algorithm, agree with the raters; by (pair, test)."""
+        among = self.where(pair="rater-rater")
+        parties = {("rater-rater", RATERS): among.by_case()} if len(among) else {}
+        for name, rows in self.where(pair="algorithm-rater").split("test").items():
+            parties["algorithm-rater", name] = rows.by_case()
+        return parties
+
+
+def read_scores(table: Table) -> dict[str, Scores]:
+    """The scores of each structure. The volume difference loses its sign, as it does in the challenge score."""
+    if not len(table):
+        return {}
+    labels = ("case", "structure", "test", "reference", "status", "pair", "role", "in_truth")
+    coded = {column: encode(table[column]) for column in labels if column in table.columns}
+    numeric = [column for column in table.columns if column not in (*labels, *_NOT_SUMMARISED)]
+    metrics = [column for column in numeric if all(isinstance(row[column], float) for row in table.rows[:100])]
+    kind = np.dtype((float, len(metrics)))
+    values = np.fromiter(map(operator.itemgetter(*metrics), table.rows), kind, len(table))
+    signed = metrics.index("volume_difference_percent")
+    metrics[signed], values[:, signed] = VOLUME_ERROR, np.abs(values[:, signed])
+    codes = {column: numbers for column, (_, numbers) in coded.items()}
+    scores = Scores({column: names for column, (names, _) in coded.items()}, codes, tuple(metrics), values)
+    structures = scores.take(np.lexsort((codes["reference"], codes["test"], codes["case"]))).split("structure")
+    return {name: structures[name] for name in sorted(structures, key=natural)}
+
+
+def encode(values: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct values in order, and the place of each value among them."""
+    names = sorted(set(values), key=str)
+    places = {name: i for i, name in enumerate(names)}
+    return names, np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+
+def groups(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each code that occurs, with its rows in their order."""
+    order = np.argsort(codes, kind="stable")
+    found, starts = np.unique(codes[order], return_index=True)
+    return zip(found.tolist(), np.split(order, starts[1:]))
+
+
+def natural(name: str) -> tuple[int, str]:
+    """A sort key that puts label 2 before label 10."""
+    return len(name) if name.isdecimal() else 1 << 30, name
