@@ -1,0 +1,21 @@
+"""The options of the lesion segmenters."""
+
+import dataclasses
+import math
+
+from ...files.options import ReadOptions
+from ...model.options import option
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TumourOptions(ReadOptions):
+    structure: str = option("lesion", "the name of the structure that is made")
+    smoothing: float = option(1.0, "how much the outline is smoothed; 0 is not at all", between=(0, 4))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StrokeOptions(TumourOptions):
+    contrast: str = option("auto", "whether the stroke is bright or dark", choices=("auto", "bright", "dark"))
+    min_asymmetry: float = option(
+        2.4, "the least relative difference that counts as a stroke, in standard deviations", between=(0.1, math.inf)
+    )
