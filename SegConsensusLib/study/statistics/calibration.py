@@ -37,5 +37,4 @@ def calibrated(pairs: Structures, against: Structures, score: float) -> tuple[Ta
 def _rescored(scores: Scores, typical: list[float], score: float) -> Scores:
     errors = np.column_stack([scores[error] for error in ERRORS])
     totals = np.maximum(0, 100 - (100 - score) * errors / typical).mean(axis=1)
-    missed = ~(scores.has("status", "ok") | scores.has("status", "both_empty"))
-    return scores.with_metric("calibrated_score", np.where(missed, 0, totals))
+    return scores.with_metric("calibrated_score", np.where(scores.missed, 0, totals))

@@ -5,13 +5,12 @@ from __future__ import annotations
 import dataclasses
 import operator
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...metrics.challenge import PARTS
-from ...model.table import Table
+from ...model.table import Row, Table
 
 RATERS = "raters"
 VOLUME_ERROR = "abs_volume_difference_percent"
@@ -28,7 +27,7 @@ _NOT_SUMMARISED = {
 class CaseMeans:
     """One value a case and metric: the mean over the case's pairs, in which a miss makes a distance infinite.
 
-    ``missed`` is the share of a case's pairs that are misses. Cases whose pairs are all empty on both sides have no
+    ``missed`` marks the cases in which a pair is a miss. Cases whose pairs are all empty on both sides have no
     value; ``both_empty`` counts them.
     """
 
@@ -69,6 +68,11 @@ class Scores:
         names = self.names[column]
         return self.codes[column] == (names.index(name) if name in names else -1)
 
+    @property
+    def missed(self) -> np.ndarray:
+        """Which rows are empty on just one side."""
+        return ~(self.has("status", "ok") | self.has("status", "both_empty"))
+
     def take(self, rows: np.ndarray) -> Scores:
         codes = {column: numbers[rows] for column, numbers in self.codes.items()}
         return Scores(self.names, codes, self.metrics, self.values[rows])
@@ -85,32 +89,35 @@ class Scores:
     def by_case(self) -> CaseMeans:
         cases, starts = np.unique(self.codes["case"], return_index=True)
         if not len(cases):
-            return CaseMeans(cases, self.metrics, self.values, np.zeros(0), 0)
+            return CaseMeans(cases, self.metrics, self.values, np.zeros(0, bool), 0)
         drawn, known = ~self.has("status", "both_empty"), ~np.isnan(self.values)
-        pairs = np.add.reduceat(drawn, starts, dtype=int)
         with np.errstate(invalid="ignore"):
             sums = np.add.reduceat(np.where(known, self.values, 0), starts)
             means = sums / np.add.reduceat(known, starts, dtype=int)
-            missed = np.add.reduceat(drawn & ~self.has("status", "ok"), starts, dtype=int) / pairs
-        kept = pairs > 0
+        missed, kept = np.logical_or.reduceat(self.missed, starts), np.logical_or.reduceat(drawn, starts)
         return CaseMeans(cases[kept], self.metrics, means[kept], missed[kept], int(np.count_nonzero(~kept)))
 
-    @cached_property
-    def parties(self) -> dict[tuple[str, str], CaseMeans]:
-        """Of pairwise rows: how the raters, and then each algorithm, agree with the raters; by (pair, test)."""
-        among = self.where(pair="rater-rater")
-        parties = {("rater-rater", RATERS): among.by_case()} if len(among) else {}
+    def parties(self, *, repeats: bool = False) -> dict[tuple[str, str], Scores]:
+        """Of pairwise rows, by (pair, test): those among the raters, and then each algorithm's with the raters."""
+        parties = {(pair, RATERS): self.where(pair=pair) for pair in ("rater-rater", *["repeat"] * repeats)}
         for name, rows in self.where(pair="algorithm-rater").split("test").items():
-            parties["algorithm-rater", name] = rows.by_case()
-        return parties
+            parties["algorithm-rater", name] = rows
+        return {key: rows for key, rows in parties.items() if len(rows)}
 
 
-def read_scores(table: Table) -> dict[str, Scores]:
-    """The scores of each structure. The volume difference loses its sign, as it does in the challenge score."""
+def read_scores(table: Table, raters: Table | None = None) -> dict[str, Scores]:
+    """The scores of each structure. The volume difference loses its sign, as it does in the challenge score.
+
+    The table ``raters`` tells who made repeated readings; that gives the codes ``test_rater`` and ``reference_rater``.
+    """
     if not len(table):
         return {}
     labels = ("case", "structure", "test", "reference", "status", "pair", "role", "in_truth")
     coded = {column: encode(table[column]) for column in labels if column in table.columns}
+    readers = _readers(raters)
+    for column in ("test", "reference"):
+        readings = zip(table["case"], table[column]) if readers else ()
+        coded[f"{column}_rater"] = encode([readers.get(key, key[1]) for key in readings]) if readers else coded[column]
     numeric = [column for column in table.columns if column not in (*labels, *_NOT_SUMMARISED)]
     metrics = [column for column in numeric if all(isinstance(row[column], float) for row in table.rows[:100])]
     kind = np.dtype((float, len(metrics)))
@@ -121,6 +128,18 @@ def read_scores(table: Table) -> dict[str, Scores]:
     scores = Scores({column: names for column, (names, _) in coded.items()}, codes, tuple(metrics), values)
     structures = scores.take(np.lexsort((codes["reference"], codes["test"], codes["case"]))).split("structure")
     return {name: structures[name] for name in sorted(structures, key=natural)}
+
+
+def _readers(raters: Table | None) -> dict[tuple[Any, str], str]:
+    """The rater of each (case, source) that does not bear the rater's name."""
+    rows = raters if raters and "rater" in raters.columns else ()
+    return {(row["case"], row["source"]): name for row in rows if (name := reader(row)) != row["source"]}
+
+
+def reader(row: Row) -> str:
+    """Who made the reading in a row of the table ``raters``."""
+    name = row.get("rater")
+    return name if name and isinstance(name, str) and row["role"] == "rater" else row["source"]
 
 
 def encode(values: Sequence[Any]) -> tuple[list[Any], np.ndarray]:

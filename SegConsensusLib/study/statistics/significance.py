@@ -5,30 +5,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-EXACT_UP_TO = 50
+EXACT_UP_TO = 16
 
 
-def signed_rank_test(differences: np.ndarray) -> tuple[float, int]:
-    """The two-sided p of Wilcoxon's test (1945), and the sign of the differences that outweigh the others.
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks from 1; ties share their mean, and infinity ranks last."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - (ties - 1) / 2)[places]
 
-    Zeros are left out, ties share a rank, and infinity ranks last. Up to 50 differences, p is exact, also with ties;
-    beyond, it is the normal approximation with the tie correction.
+
+def paired_test(differences: np.ndarray) -> float:
+    """The two-sided p for a mean difference of 0: from all changes of sign up to 16 cases, by Student's t beyond.
+
+    Wilcoxon's test will not do. Even for a source that is one more rater, the differences from the raters' own
+    agreement are skewed, though their mean is 0, and in a large cohort that test reports the skew as a finding.
     """
-    differences = differences[differences != 0]
-    if not len(differences):
-        return 1.0, 0
-    _, places, ties = np.unique(np.abs(differences), return_inverse=True, return_counts=True)
-    ranks = (2 * np.cumsum(ties) - ties + 1)[places]  # Doubled, so that shared ranks are whole numbers.
-    total, positive = int(ranks.sum()), int(ranks[differences > 0].sum())
-    sign = int(np.sign(2 * positive - total))
-    if len(ranks) > EXACT_UP_TO:
-        z = (2 * positive - total) / math.sqrt((ranks.astype(float) ** 2).sum())
-        return math.erfc(abs(z) / math.sqrt(2)), sign
-    ways = np.zeros(total + 1)
-    ways[0] = 1
-    for rank in ranks.tolist():
-        ways[rank:] = ways[rank:] + ways[:-rank]
-    return min(1.0, 2 * float(ways[: min(positive, total - positive) + 1].sum()) / 2 ** len(ranks)), sign
+    n, total = len(differences), abs(float(differences.sum()))
+    if not differences.any():
+        return 1.0
+    if n <= EXACT_UP_TO:
+        sums = np.zeros(1)
+        for difference in differences.tolist():
+            sums = np.concatenate([sums + difference, sums - difference])
+        return float(np.mean(np.abs(sums) >= total - 1e-9 * np.abs(differences).sum()))
+    from scipy.special import stdtr
+
+    spread = float(differences.std(ddof=1)) * math.sqrt(n)
+    # No test of signs can be surer than this, which also covers differences that are all the same.
+    least = 0.5 ** (int(np.count_nonzero(differences)) - 1)
+    return max(least, 2 * float(stdtr(n - 1, -total / spread))) if spread else least
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -27,7 +27,9 @@ def summary_table(pairs: Mapping[str, Scores], against: Mapping[str, Scores]) ->
     samples = []
     for structure, scores in pairs.items():
         everywhere = len(np.unique(scores.codes["case"]))
-        parties = [(pair, test, RATERS, False, means) for (pair, test), means in scores.parties.items()]
+        parties = [
+            (pair, test, RATERS, False, own.by_case()) for (pair, test), own in scores.parties(repeats=True).items()
+        ]
         if structure in against:
             parties += _against_consensus(against[structure])
         for pair, test, reference, in_truth, means in parties:
@@ -37,7 +39,7 @@ def summary_table(pairs: Mapping[str, Scores], against: Mapping[str, Scores]) ->
                 values = known(means[metric])
                 row = head | {"metric": metric, "cases": len(values)} | _described(values)
                 row["mean_without_misses"], row["sd_without_misses"] = (
-                    mean_and_sd(known(means[metric][means.missed == 0])) if head["misses"] else (row["mean"], row["sd"])
+                    mean_and_sd(known(means[metric][~means.missed])) if head["misses"] else (row["mean"], row["sd"])
                 )
                 rows.append(row)
                 samples.append(values)
@@ -79,9 +81,10 @@ def worst_cases_table(pairs: Mapping[str, Scores]) -> Table:
     """The cases of lowest Dice, among the raters and for each algorithm, beside the raters' own Dice there."""
     rows = []
     for structure, scores in pairs.items():
-        among = scores.parties.get(("rater-rater", RATERS))
+        parties = {key: own.by_case() for key, own in scores.parties().items()}
+        among = parties.get(("rater-rater", RATERS))
         theirs = dict(zip(among.cases.tolist(), among["dice"].tolist())) if among else {}
-        for (pair, test), means in scores.parties.items():
+        for (pair, test), means in parties.items():
             for rank, i in enumerate(np.lexsort((-means["hd95_mm"], means["dice"]))[:WORST].tolist(), 1):
                 case = int(means.cases[i])
                 row = {"structure": structure, "pair": pair, "test": test, "rank": rank}

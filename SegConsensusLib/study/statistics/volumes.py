@@ -10,7 +10,7 @@ import numpy as np
 from ...model.table import Table
 from .reliability import LIMITS_SD, MIN_PAIRS, measurement_agreement, one_way_icc, overall_concordance, two_way_icc
 from .resampling import mean_and_sd
-from .scores import RATERS, encode, groups, natural
+from .scores import RATERS, encode, groups, natural, reader
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -23,9 +23,9 @@ class Readings:
     volumes: np.ndarray
 
 
-def volume_tables(raters: Table) -> dict[str, Table]:
+def volume_tables(raters: Table, abstain: bool) -> dict[str, Table]:
     agreement, icc = [], []
-    for structure, sources in read_volumes(raters).items():
+    for structure, sources in read_volumes(raters, abstain).items():
         for own, test, reference in against_raters(sources):
             head = {"structure": structure, "test": own.source, "role": own.role}
             agreement.append(head | _agreement(test, reference))
@@ -38,17 +38,18 @@ def volume_tables(raters: Table) -> dict[str, Table]:
     return {"volume_agreement": Table(agreement), "volume_reliability": Table(icc)}
 
 
-def read_volumes(raters: Table, abstain: bool = False) -> dict[str, list[Readings]]:
-    """Each structure's readings, the raters' first."""
-    if not len(raters):
-        return {}
-    cases, volumes = encode(raters["case"])[1], np.array(raters["volume_ml"], float)
-    keys, codes = encode(list(zip(raters["structure"], raters["role"], raters["source"])))
+def read_volumes(raters: Table, abstain: bool) -> dict[str, list[Readings]]:
+    """Each structure's readings, the raters' first. A rater's repeated readings count once, with their mean."""
+    given = [row for row in raters if not (abstain and row["role"] == "rater" and row["status"] == "absent")]
+    cases, volumes = encode([row["case"] for row in given])[1], np.array([row["volume_ml"] for row in given], float)
+    keys, codes = encode([(row["structure"], row["role"], reader(row)) for row in given])
     structures: dict[str, list[Readings]] = {}
     for code, rows in groups(codes):
         structure, role, source = keys[code]
-        rows = rows[np.argsort(cases[rows])]
-        structures.setdefault(structure, []).append(Readings(source, role, cases[rows], volumes[rows]))
+        rows = rows[np.lexsort((volumes[rows], cases[rows]))]
+        read, starts, repeats = np.unique(cases[rows], return_index=True, return_counts=True)
+        means = np.add.reduceat(volumes[rows], starts) / repeats
+        structures.setdefault(structure, []).append(Readings(source, role, read, means))
     return {
         name: sorted(structures[name], key=lambda own: own.role != "rater") for name in sorted(structures, key=natural)
     }
