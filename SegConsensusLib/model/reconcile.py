@@ -77,7 +77,13 @@ def onto(mask: Mask, grid: Grid) -> Mask:
         return Mask(grid, mask.start, mask.data)
     exact = _lattice_map(mask.grid, grid)
     if exact is None:
-        return _resampled(mask, grid)
+        resampled = _resampled(mask, grid)
+        if not resampled.data.size:
+            raise InputError(
+                f"A structure of {mask.count} voxels would vanish on the grid of the results ({grid.describe()}). "
+                "Give a finer reference image."
+            )
+        return resampled
     order = np.abs(exact[:3, :3]).argmax(axis=1)
     data = mask.data.transpose(order)[tuple(slice(None, None, int(step)) for step in exact[range(3), order])]
     start = _moved(np.array([mask.start, np.subtract(mask.stop, 1)]), exact).min(axis=0)

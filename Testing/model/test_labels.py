@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import SegConsensusLib as sc
+from oracles import label_maps
+
+TYPES = ["u1", "i2", ">u2", "i4", "i8", "f4", ">f4", "f8"]
+
+
+@given(st.integers(0, 2**31), st.sampled_from(TYPES), st.integers(1, 5), st.permutations(range(3)), st.booleans())
+def test_any_type_and_memory_layout_gives_the_same_tight_masks(seed, dtype, labels, order, flipped):
+    array = np.pad(label_maps(np.random.default_rng(seed), (5, 9, 12), 1, labels)[0] * 3, 2)
+    array = array.astype(dtype).transpose(order)[:: -1 if flipped else 1]
+    found = sc.read(array).structures
+    assert list(found) == [str(int(value)) for value in np.unique(array)[1:]]
+    for name, mask in found.items():
+        where = np.argwhere(array == int(name))
+        assert np.array_equal(mask, array == int(name))
+        assert (mask.start, mask.stop) == (tuple(where.min(axis=0)), tuple(where.max(axis=0) + 1))
+
+
+def test_huge_label_values_and_negative_zero_are_fine():
+    assert list(sc.read(np.array([[0, 65535, 2**31 - 1]])).structures) == ["65535", "2147483647"]
+    assert sc.read(np.array([[-0.0, 1.0, -0.0]])).structures["1"].count == 1
+    assert not sc.read(np.array([[-0.0, 0.0]])).structures
+
+
+def test_a_mask_does_not_follow_later_changes_to_the_array():
+    array = np.ones((2, 2), bool)
+    mask = sc.read(array).structures["1"]
+    array[0] = False
+    assert np.asarray(mask).all()
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.array([[1, np.nan]]), "NaN"),
+        (np.array([[1, np.inf]]), "infinite"),
+        (np.array([[1, 0.5]]), "fractions"),
+        (np.array([[1, -1000]]), "negative"),
+        (np.random.default_rng(0).integers(0, 200, (40, 40)), "grey-value"),
+        (np.arange(5000).repeat(4).reshape(100, -1), "4096"),
+        (np.array([["a"]]), "whole numbers"),
+        (np.ones(3), "2 or 3 axes"),
+    ],
+)
+def test_what_is_no_label_map_is_refused(array, cause):
+    with pytest.raises(sc.InputError, match=cause):
+        sc.read(array)
