@@ -2,8 +2,8 @@
 
 Raters mostly differ by a few voxels, so a distance transform of the whole box is wasted work. Each target voxel is
 smeared along its row, which answers "how far is the nearest target in this row" in one look-up. Every query then looks
-at the rows around it, nearest first, until no further row can hold anything nearer. The few queries that find nothing
-within reach go to a k-d tree, or, if they are many, to a feature transform.
+at the rows around it, nearest first, until no further row can hold anything nearer. Queries that find nothing
+within reach go to a slower search that needs no lattice.
 """
 
 import dataclasses
@@ -21,8 +21,7 @@ Job = tuple[np.ndarray, np.ndarray]
 _FAR = np.iinfo(np.uint16).max
 _BATCH_VOXELS = 1 << 21  # Jobs in small frames are searched together, since per-call overhead is their whole cost.
 _CHUNK = 1 << 16
-_BRUTE_FORCE_PAIRS = 1 << 21
-_TRANSFORM_VOXELS = 1 << 28  # The feature transform takes 14 bytes a voxel.
+_TRY_ALL = 1 << 17
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,8 +50,7 @@ def nearest(frame: Frame, jobs: Iterable[Job]) -> Iterator[Nearest]:
     frame.grid.require_spacing()
     if frame.grid.sheared:
         for targets, queries in jobs:
-            values, codes = np.unique(_by_tree(frame, targets, queries), return_inverse=True)
-            yield Nearest(codes, values)
+            yield _by_halving(frame, targets, queries) if queries.size else Nearest(queries, np.zeros(0))
         return
     rows = _rows(frame.grid.spacing, frame.finest, frame.reach)
     offsets = rows.steps @ frame.strides
@@ -131,38 +129,44 @@ def _completed(frame: Frame, job: Job, near: Nearest) -> Nearest:
     far = (near.codes == _FAR).nonzero()[0]
     if not far.size:
         return near
-    targets, queries = job[0], job[1].take(far)
-    # A far query costs the tree about as much as a hundred voxels cost the transform.
-    many = frame.size < min(100 * len(queries), len(queries) * len(targets) // 50, _TRANSFORM_VOXELS)
-    values, ranks = np.unique((_by_transform if many else _by_tree)(frame, targets, queries), return_inverse=True)
+    rest = _by_halving(frame, job[0], job[1].take(far))
     codes = near.codes.astype(np.int32)
-    codes[far] = len(near.values) + ranks
-    return Nearest(codes, np.concatenate([near.values, values]))
+    codes[far] = len(near.values) + rest.codes
+    return Nearest(codes, np.concatenate([near.values, rest.values]))
 
 
-def _by_tree(frame: Frame, targets: np.ndarray, queries: np.ndarray) -> np.ndarray:
+def _by_halving(frame: Frame, targets: np.ndarray, queries: np.ndarray) -> Nearest:
+    """Any distance, on any grid, by the filtering of Kanungo et al. (2002).
+
+    Halve the queries again and again. Each time, drop the targets that one other target beats everywhere in the
+    queries' box; when few are left, try them all. Unlike a k-d tree's, the work does not grow with the distance.
+    """
     grid = frame.grid
-    to_mm = grid.affine[:3, :3].T if grid.sheared else np.diag(grid.spacing)
-    there, here = frame.indices(targets), frame.indices(queries)
-    if len(targets) * len(queries) <= _BRUTE_FORCE_PAIRS:
-        points = there @ to_mm
-        closest = ((points**2).sum(axis=1) - 2 * (here @ to_mm) @ points.T).argmin(axis=1)
-    else:
-        from scipy.spatial import KDTree
-
-        tree = KDTree(there @ to_mm, leafsize=64, balanced_tree=False, compact_nodes=False)
-        closest = tree.query(here @ to_mm)[1]
-    return np.linalg.norm((there[closest] - here) @ to_mm, axis=1)
-
-
-def _by_transform(frame: Frame, targets: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    from scipy import ndimage
-
-    there, here = frame.indices(targets), frame.indices(queries)
-    low = np.minimum(there.min(axis=0), here.min(axis=0))
-    there, here = there - low, here - low
-    elsewhere = np.ones(np.maximum(there.max(axis=0), here.max(axis=0)) + 1, bool)
-    elsewhere[tuple(there.T)] = False
-    spacing = frame.grid.spacing
-    closest = ndimage.distance_transform_edt(elsewhere, spacing, return_distances=False, return_indices=True)
-    return np.linalg.norm((closest[:, *here.T].T - here) * spacing, axis=1)
+    to_mm = grid.affine[:3, :3] if grid.sheared else np.diag(grid.spacing)
+    there, here = (np.array(np.unravel_index(voxels, frame.shape)) for voxels in (targets, queries))
+    closest = np.empty(len(queries), np.intp)
+    # A target is a column (x, y, z, half its squared length, its number); a query is (x, y, z, its number).
+    points = to_mm @ there
+    pending = [
+        (
+            np.vstack([points, np.einsum("ij,ij->j", points, points) / 2, np.arange(len(targets))]),
+            np.vstack([to_mm @ here, np.arange(len(queries))]),
+        )
+    ]
+    while pending:
+        rivals, asking = pending.pop()
+        low, high = asking[:3].min(axis=1), asking[:3].max(axis=1)
+        centre, half = (low + high) / 2, (high - low) / 2
+        cost = rivals[3] - centre @ rivals[:3]
+        best = cost.argmin()
+        gain = half @ np.abs(rivals[:3] - rivals[:3, best, None])
+        rivals = rivals.compress(cost - gain <= cost[best] + 1e-9, axis=1)
+        if rivals.shape[1] * asking.shape[1] <= _TRY_ALL or not half.any():
+            homogeneous = -asking.T
+            homogeneous[:, 3] = 1
+            closest[asking[3].astype(np.intp)] = rivals[4].take((homogeneous @ rivals[:4]).argmin(axis=1))
+        else:
+            first = asking[half.argmax()] <= centre[half.argmax()]
+            pending += [(rivals, asking.compress(side, axis=1)) for side in (first, ~first)]
+    values, codes = np.unique(np.linalg.norm(to_mm @ (there[:, closest] - here), axis=0), return_inverse=True)
+    return Nearest(codes, values)
