@@ -1,1 +1,5 @@
-"""Results for people to read: text, figures and HTML."""
+"""report.html: one file that works offline, with the finding first. Its figures are saved as SVG too."""
+
+from .write import check_report_libraries, report_files, write_report
+
+__all__ = ["check_report_libraries", "report_files", "write_report"]

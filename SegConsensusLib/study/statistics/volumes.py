@@ -57,7 +57,7 @@ def read_volumes(raters: Table, abstain: bool) -> dict[str, list[Readings]]:
 
 def against_raters(sources: list[Readings]) -> Iterator[tuple[Readings, np.ndarray, np.ndarray]]:
     """Each source's volumes beside the raters' mean, which for a rater is that of the others."""
-    size = max(own.cases[-1] for own in sources) + 1
+    size = max((own.cases[-1] for own in sources), default=0) + 1
     totals, counts = np.zeros(size), np.zeros(size)
     for own in sources:
         if own.role == "rater":

@@ -1,0 +1,113 @@
+"""Box plots of the headline metrics, a row for each structure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..study.statistics.resampling import known, quantile
+from .drawing import SOFT, label, legend, look, new_figure, picture
+from .page import Picture
+from .text import heading, structure_name
+
+METRICS = ("dice", "assd_mm", "hd95_mm")
+
+Samples = Mapping[str, Mapping[str, Mapping[str, np.ndarray]]]
+"""Values by structure, party and metric."""
+
+AMONG_RATERS = "raters with each other"
+
+_BOXES_A_FIGURE = 64
+_MAX_FIGURES = 6
+_MAX_DOTS = 12
+_MIN_FOR_BOX = 5
+
+
+def box_pictures(samples: Samples, unit: str) -> list[Picture]:
+    """``unit`` says what one value is. Where not all structures fit, the first ones are shown."""
+    parties = list(dict.fromkeys(party for own in samples.values() for party in own))
+    parties.sort(key=lambda party: party != AMONG_RATERS)
+    if not parties:
+        return []
+    names, step = list(samples), max(1, _BOXES_A_FIGURE // len(parties))
+    shown = names[: step * _MAX_FIGURES]
+    pages = np.array_split(np.arange(len(shown)), math.ceil(len(shown) / step))
+    caption = (
+        f"Agreement with the raters; one value is {unit}. Boxes hold the middle half and mark the median, whiskers "
+        "reach 1.5 box lengths, and fewer than five values are dots. Misses have a Dice of 0 and an infinite "
+        "distance: the boxes include them, and the margin counts them."
+    ) + f" The {len(shown)} structures of lowest Dice, of {len(names)}." * (len(shown) < len(names))
+    return [
+        picture(
+            _figure({shown[i]: samples[shown[i]] for i in page}, parties, len(names) == 1),
+            f"box_plots_{number}" if number > 1 else "box_plots",
+            "Agreement with the raters, continued." if number > 1 else caption,
+        )
+        for number, page in enumerate(pages, 1)
+    ]
+
+
+def box(values: np.ndarray) -> tuple[list[float], np.ndarray]:
+    """Tukey's five values (whisker, quartile, median, quartile, whisker), and the finite values beyond them."""
+    ordered = known(values)
+    finite = ordered[np.isfinite(ordered)]
+    if len(ordered) < _MIN_FOR_BOX or not len(finite):
+        return [], finite
+    low, middle, high = (quantile(ordered, q) for q in (0.25, 0.5, 0.75))
+    reach = 1.5 * (high - low) if math.isfinite(high) else math.inf
+    inside = np.ones(len(finite), bool) if math.isinf(reach) else (finite >= low - reach) & (finite <= high + reach)
+    return [min(low, finite[inside][0]), low, middle, high, max(high, finite[inside][-1])], finite[~inside]
+
+
+def _figure(samples: Samples, parties: Sequence[str], by_party: bool) -> Any:
+    pitch = 0.42 if by_party else max(0.2, 0.15 * len(parties) + 0.05, 0.4 * (len(samples) < 8))
+    rows = parties if by_party else [structure_name(name) for name in samples]
+    figure = new_figure(0.75 + pitch * len(rows) + (0 if by_party else 0.25 * math.ceil(len(parties) / 5)))
+    thickness = 1 if by_party else 0.8 / len(parties)
+    looks = [look(j - (parties[0] == AMONG_RATERS)) for j in range(len(parties))]
+    for metric, axes in zip(METRICS, figure.subplots(1, len(METRICS))):
+        pooled = np.concatenate([values[metric] for own in samples.values() for values in own.values()])
+        edge = 1.06 * float(pooled[np.isfinite(pooled)].max(initial=0)) or 1.0
+        handles = []
+        for j, party in enumerate(parties):
+            offset = j if by_party else (j - (len(parties) - 1) / 2) * thickness
+            series = {i + offset: own[party][metric] for i, own in enumerate(samples.values()) if party in own}
+            handles.append(_series(axes, series, (0.22 if by_party else 0.36) * thickness, edge, looks[j]))
+        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=heading(metric), yticks=[])
+        if metric == "dice":
+            axes.set_xlim(right=min(axes.get_xlim()[1], 1.02))
+            axes.set_yticks(range(len(rows)), [label(row) for row in rows])
+        else:
+            axes.set_xlim(-0.02 * edge, edge)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.grid(axis="x")
+        for i in range(0, len(rows) if len(rows) > 2 else 0, 2):
+            axes.axhspan(i - 0.5, i + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
+    if not by_party:
+        legend(figure, handles, parties)
+    return figure
+
+
+def _series(axes: Any, series: Mapping[float, np.ndarray], half: float, edge: float, looks: dict[str, Any]) -> Any:
+    """One party's boxes as a few artists in all, which is far quicker than several for each box."""
+    from matplotlib.collections import PolyCollection
+
+    gap, colour = (math.nan, math.nan), looks["color"]
+    bodies, whiskers, medians, dots = [], [gap], [gap], [gap]
+    for y, values in series.items():
+        five, beyond = box(values)
+        if five:
+            first, low, middle, high, last = np.minimum(five, 2 * edge).tolist()
+            bodies.append([(low, y - half), (high, y - half), (high, y + half), (low, y + half)])
+            whiskers += [(first, y), (low, y), gap, (high, y), (last, y), gap]
+            medians += [(middle, y - half), (middle, y + half), gap]
+        most = _MAX_DOTS * (1 if len(series) > 4 else 10)
+        dots += [(x, y) for x in beyond[np.linspace(0, len(beyond) - 1, min(most, len(beyond))).round().astype(int)]]
+        if misses := int(np.isinf(values).sum()):
+            axes.text(edge, y, f" {misses} × ∞", va="center", fontsize=8, color=SOFT)
+    axes.add_collection(PolyCollection(bodies, facecolor=(colour, 0.25), edgecolor=colour, linewidth=0.8))
+    axes.plot(*np.transpose(whiskers), color=colour, linewidth=0.8)
+    axes.plot(*np.transpose(medians), color=colour, linewidth=2, solid_capstyle="butt")
+    return axes.plot(*np.transpose(dots), linestyle="", markersize=3.5 if bodies else 5, alpha=0.75, mew=0, **looks)[0]

@@ -1,0 +1,120 @@
+"""The cardiac part of a report, for one heart or many."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..model.table import Table
+from ..study.statistics import measurement_agreement
+from ..study.tables import mean
+from ..study.wording import counted
+from .drawing import picture
+from .page import Finding, Picture, Section, listing
+from .plots import MAX_SERIES, Differences, bland_altman, curves
+from .text import listed, number
+
+_EF = "ejection_fraction_percent"
+_PLOTS = {
+    _EF: ("ejection fraction", "Mean ejection fraction (%)", "Difference (percentage points)"),
+    "myocardial_mass_g": ("myocardial mass", "Mean myocardial mass (g)", "Difference (g)"),
+}
+_FUNCTION = f"case source role edv_ml esv_ml stroke_volume_ml {_EF} myocardial_mass_g ejection_fraction_deviation myocardial_mass_deviation"
+_SUMMARY = "measure source cases misses mean sd mean_deviation bias lower_limit upper_limit icc"
+
+
+def cardiac_findings(tables: Mapping[str, Table]) -> list[Finding]:
+    function = tables["function"]
+    if "case" not in function.columns:
+        return [_one_heart(function)]
+    findings = []
+    for source, (test, reference) in _against_raters(function, _EF).items():
+        found, own = measurement_agreement(test, reference), function.where(source=source)
+        details = [f"Its mean is {number(mean(test))} % and theirs {number(mean(reference))} %."]
+        if not math.isnan(found["lower_limit"]):
+            limits = f"{number(found['lower_limit'])} to {number(found['upper_limit'])}"
+            details.append(f"The 95 % limits of agreement are {limits} percentage points.")
+        if missed := sum(map(math.isnan, own[_EF])):
+            details.append(f"In {counted(missed, 'more case')} it gave no ejection fraction.")
+        others = "other raters'" if own[0]["role"] == "rater" else "raters'"
+        headline = (
+            f"Over {counted(len(test), 'case')}, the ejection fraction by {source} differs from the {others} by "
+            f"{number(found['bias'])} percentage points on average."
+        )
+        findings.append(Finding(headline, details))
+    known = [value for value in function[_EF] if not math.isnan(value)]
+    if known and not findings:
+        headline = f"The ejection fraction is {number(mean(known))} % on average, over {counted(len(set(function['case'])), 'case')}."
+        findings.append(Finding(headline, [f"It ranges from {number(min(known))} to {number(max(known))} %."]))
+    return findings
+
+
+def cardiac_section(tables: Mapping[str, Table]) -> Section:
+    function, blocks = tables["function"], list[Any]()
+    if "case" in function.columns:
+        for column, (name, *labels) in _PLOTS.items():
+            plots = [
+                Differences(source, (a + b) / 2, a - b) for source, (a, b) in _against_raters(function, column).items()
+            ]
+            caption = f"Bland-Altman plot of {name}: a source minus the mean of the (other) raters."
+            blocks += bland_altman(plots, f"bland_altman_{name.replace(' ', '_')}", caption, (labels[0], labels[1]))
+    else:
+        blocks += _volume_curves(tables.get("volume_curves", Table()))
+    deviation = "A deviation is the distance from the raters' mean, as a share of that mean."
+    blocks += listing(tables, "function_summary", "Function over all cases", deviation, _SUMMARY)
+    blocks += listing(tables, "function", "Function by source", deviation, _FUNCTION)
+    return Section("Cardiac function", blocks)
+
+
+def cardiac_methods(options: Any) -> str:
+    return (
+        "Left-ventricular volumes were counted in voxels. The ejection fraction was the stroke volume over the "
+        "end-diastolic volume, and the myocardial mass the end-diastolic myocardial volume times "
+        f"{getattr(options, 'density', 1.05):g} g/ml."
+    )
+
+
+def _one_heart(function: Table) -> Finding:
+    def told(column: str, unit: str) -> str:
+        rows = sorted((row for row in function if not math.isnan(row[column])), key=lambda row: row["role"] == "rater")
+        return listed((f"{number(row[column])} {unit} by {row['source']}" for row in rows), 5)
+
+    details = [f"The myocardial mass is {mass}." for mass in [told("myocardial_mass_g", "g")] if mass]
+    if lacking := [row["source"] for row in function if math.isnan(row[_EF])]:
+        details.append(f"There is no ejection fraction by {listed(lacking)}, for lack of the cavity in a phase.")
+    fractions = told(_EF, "%")
+    return Finding(f"The ejection fraction is {fractions}." if fractions else "There is no ejection fraction.", details)
+
+
+def _against_raters(function: Table, column: str) -> dict[str, np.ndarray]:
+    """Each algorithm's values beside the raters' mean; without algorithms, each rater's beside the others'."""
+    role = "algorithm" if "algorithm" in function["role"] else "rater"
+    pairs: dict[str, list[tuple[float, float]]] = {}
+    for rows in function.groups("case").values():
+        raters = {name: mean(own[column]) for (name,), own in rows.where(role="rater").groups("rater").items()}
+        for row in rows.where(role=role):
+            reference = mean(value for name, value in raters.items() if name != row["rater"])
+            if not math.isnan(row[column] + reference):
+                pairs.setdefault(row["source"], []).append((row[column], reference))
+    names = sorted(pairs, key=lambda name: -len(pairs[name]))[
+        : 1 if role == "rater" and len(pairs) == 2 else MAX_SERIES
+    ]
+    return {name: np.transpose(pairs[name]) for name in names}
+
+
+def _volume_curves(table: Table) -> list[Picture]:
+    """Only where somebody drew more than the two phases."""
+    frames = list(dict.fromkeys(table["frame"]))
+    numbered = [row for row in table if str(row["frame"]).isdecimal()]
+    if len(frames) < 3 or not numbered:
+        return []
+    rows = Table({**row, "frame": int(row["frame"])} for row in numbered)
+    series = {
+        source: Table(sorted(own, key=lambda row: row["frame"])) for (source,), own in rows.groups("source").items()
+    }
+    figure = curves(series, "frame", "cavity_ml", ("Frame", "Cavity volume (ml)"))
+    for line in figure.axes[0].lines:
+        if len(line.get_xdata()) < 3:
+            line.set(linestyle="", markersize=7)
+    return [picture(figure, "volume_curves", "The volume of the left ventricle's cavity through the heartbeat.")]

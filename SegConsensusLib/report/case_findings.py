@@ -1,0 +1,73 @@
+"""What one case shows, in plain words."""
+
+import math
+
+from ..model.table import Table
+from ..study.evaluation import Evaluation
+from ..study.tables import mean
+from ..study.wording import counted
+from .page import Finding
+from .text import listed, number, structure_name
+
+_MOST_SENTENCES = 4
+
+
+def case_findings(evaluation: Evaluation) -> list[Finding]:
+    """The verdict on each algorithm where there is one, else its agreement; then the raters' own."""
+    case, summary = evaluation.case, evaluation.summary
+    verdicts = evaluation.tables.get("verdict", Table())
+    findings = []
+    for name in case.algorithms:
+        own = verdicts.where(source=name)
+        agreement = _agreement(
+            summary.where(pair="algorithm-rater", test=name),
+            f"{name} agrees with the rater{'s' * (len(case.raters) > 1)}",
+        )
+        findings.append(_verdict(name, own) if own else agreement)
+    if among := summary.where(pair="rater-rater"):
+        finding = _agreement(among, "The raters agree with each other")
+        outside = [row["sentence"] for row in verdicts.where(role="rater", verdict="outside")]
+        if verdicts.where(role="rater") and not outside:
+            outside = ["No rater is outside the variability of the others."]
+        findings.append(Finding(finding.headline, [*finding.details, *_some(outside)]))
+    return findings
+
+
+def _verdict(name: str, rows: Table) -> Finding:
+    kinds = {kind: rows.where(verdict=kind) for kind in ("outside", "undecided", "within")}
+    tone = "warning" if kinds["outside"] else "neutral" if kinds["undecided"] else "good"
+    if len(rows) == 1:
+        headline, reason = rows[0]["sentence"].rsplit(": ", 1)
+        return Finding(f"{headline}.", [reason[0].upper() + reason[1:]], tone)
+    if outside := kinds["outside"]:
+        where = listed(map(structure_name, outside["structure"]), 3)
+        headline = f"In this case, {name} is outside the raters' variability on {len(outside)} of {len(rows)} structures: {where}."
+    elif within := kinds["within"]:
+        share = f"all {len(rows)}" if len(within) == len(rows) else f"{len(within)} of {len(rows)}"
+        headline = f"In this case, {name} is within the raters' variability on {share} structures."
+    else:
+        headline = f"In this case, {name} cannot be judged against the raters."
+    sentences = [row["sentence"].removeprefix("In this case, ") for own in kinds.values() for row in own]
+    return Finding(headline, _some(sentences), tone)
+
+
+def _agreement(rows: Table, subject: str) -> Finding:
+    scored = sorted((row for row in rows if not math.isnan(row["dice"])), key=lambda row: row["dice"])
+    if not scored:
+        return Finding(f"{subject} that there is nothing to draw: every mask is empty.")
+    low, high = scored[0], scored[-1]
+    if len(scored) == 1:
+        headline = f"{subject} at a mean Dice of {number(low['dice'])}."
+        details = [f"Their outlines lie {number(low['assd_mm'])} mm apart on average."] * (not low["misses"])
+    else:
+        headline = f"{subject} at a mean Dice of {number(mean(rows['dice']))} over {counted(len(scored), 'structure')}."
+        ends = [f"{structure_name(row['structure'])} ({number(row['dice'])})" for row in (low, high)]
+        details = [f"Agreement is lowest on {ends[0]} and highest on {ends[1]}. A Dice of 1 is a perfect match."]
+    if missed := [structure_name(row["structure"]) for row in scored if row["misses"]]:
+        details.append(f"One drew what another did not: {listed(missed)}. Each such miss counts as a Dice of 0.")
+    return Finding(headline, details)
+
+
+def _some(sentences: list[str]) -> list[str]:
+    rest = len(sentences) - _MOST_SENTENCES
+    return sentences[:_MOST_SENTENCES] + [f"The table of verdicts has the other {rest}."] * (rest > 0)

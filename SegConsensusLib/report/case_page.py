@@ -1,0 +1,145 @@
+"""The report of one case."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..model.table import Table
+from ..study.evaluation import Evaluation
+from ..study.statistics.volumes import against_raters, percent_differences, read_volumes
+from ..study.wording import counted
+from .boxes import AMONG_RATERS, METRICS, box_pictures
+from .case_findings import case_findings
+from .drawing import picture
+from .methods import case_methods, scoring_methods
+from .page import Page, Picture, Section, listing
+from .plots import MAX_SERIES, Differences, curves, heat_maps, source_differences
+from .slices import SLICES_CAPTION, slice_picture
+from .text import structure_name
+
+_MOST_PICTURES = 6
+_SCORES = "status dice assd_mm hd95_mm hausdorff_mm surface_dice volume_difference_percent miccai_score"
+_VERDICT = "structure source role verdict verdict_score williams_index volume_in_range assd_mm raters_assd_mm"
+
+
+def case_page(evaluation: Evaluation) -> Page:
+    case, tables = evaluation.case, evaluation.tables
+    counts = [
+        (len(set(map(case.rater, case.raters))), "rater"),
+        (len(case.algorithms), "algorithm"),
+        (len(case.structures), "structure"),
+    ]
+    ranked = by_concern(evaluation)
+    shown = ranked[:_MOST_PICTURES]
+    which = f" These are the {len(shown)} structures of most concern, of {len(ranked)}." * (len(shown) < len(ranked))
+    pictures: list[str | Picture] = [SLICES_CAPTION + which]
+    for i, structure in enumerate(shown, 1):
+        pictures += slice_picture(evaluation, structure, f"slices_{i}", f"{structure_name(structure)}.")
+    agreement = [
+        *box_pictures(_samples(evaluation.pairwise, ranked), "a pair of sources"),
+        *heat_maps(evaluation.pairwise, shown, "The Dice of every pair of sources; 1 is a perfect match." + which),
+        *listing(tables, "summary", "Mean agreement with the raters"),
+        *listing(tables, "verdict", "Verdicts", "A rater is judged against the other raters.", _VERDICT),
+        *listing(tables, "pairwise", "Every pair", "", f"structure test reference {_SCORES}", folded=True),
+        *listing(
+            tables,
+            "against_consensus",
+            "Against the consensus",
+            "A source that is in the truth helped to build it, which flatters its scores.",
+            f"structure test reference in_truth {_SCORES}",
+            folded=True,
+        ),
+    ]
+    sections = [
+        Section("Pictures", pictures if len(pictures) > 1 else []),
+        Section("Agreement", agreement),
+        Section("Volumes", [*_volumes(evaluation), *listing(tables, "raters", "Each source", folded=True)]),
+        Section("How many raters are enough", _subsets(tables, ranked)),
+        Section("Intensity threshold", _roc(tables, ranked)),
+    ]
+    return Page(
+        "Segmentation report",
+        f"{', '.join(counted(*count) for count in counts if count[0])} · {case.grid.describe()}",
+        case_findings(evaluation),
+        evaluation.notes,
+        sections,
+        f"{scoring_methods(evaluation.options, evaluation.consensus)} {case_methods(tables)}".strip(),
+    )
+
+
+def by_concern(evaluation: Evaluation) -> list[str]:
+    """The structures: first those on which an algorithm is outside the raters' variability, then by rising Dice."""
+    verdicts = evaluation.tables.get("verdict", Table())
+    outside = set(verdicts.where(role="algorithm", verdict="outside")["structure"])
+    lowest = dict.fromkeys(evaluation.case.structures, math.inf)
+    for row in evaluation.summary:
+        lowest[row["structure"]] = min(lowest[row["structure"]], row["dice"])
+    return sorted(lowest, key=lambda name: (name not in outside, lowest[name]))
+
+
+def _samples(pairwise: Table, structures: Sequence[str]) -> dict[str, dict[str, dict[str, np.ndarray]]]:
+    """The metrics are symmetric, so each pair of raters is taken once."""
+    rows: dict[str, dict[str, list[list[float]]]] = {name: {} for name in structures}
+    for row in pairwise:
+        among = row["pair"] == "rater-rater" and row["test"] < row["reference"]
+        if among or row["pair"] == "algorithm-rater":
+            party = AMONG_RATERS if among else row["test"]
+            rows[row["structure"]].setdefault(party, []).append([row[metric] for metric in METRICS])
+    return {
+        structure: {party: dict(zip(METRICS, np.transpose(values))) for party, values in parties.items()}
+        for structure, parties in rows.items()
+        if parties
+    }
+
+
+def _volumes(evaluation: Evaluation) -> list[Picture]:
+    points: dict[tuple[bool, str], list[tuple[float, float]]] = {}
+    rows = Table({"case": "", **row} for row in evaluation.raters)
+    few = len(evaluation.case.sources) <= MAX_SERIES
+    for sources in read_volumes(rows, evaluation.options.abstain).values():
+        for own, test, reference in against_raters(sources):
+            if test[0] + reference[0] > 0:
+                key = own.role != "rater", own.source if few or own.role != "rater" else "raters"
+                points.setdefault(key, []).append(((test + reference)[0] / 2, percent_differences(test, reference)[0]))
+    return source_differences(
+        [Differences(name, *np.transpose(points[late, name])) for late, name in sorted(points)],
+        "bland_altman",
+        "Bland-Altman plot of each source's volume against the mean of the (other) raters, a mark for each structure. "
+        "A miss lies at ±200 %. One case gives no limits of agreement.",
+        ("Mean volume (ml)", "Difference (% of the mean)"),
+    )
+
+
+def _subsets(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
+    groups = tables.get("subsets", Table()).groups("structure")
+    series = {structure_name(name): groups[name,] for name in ranked if (name,) in groups}
+    if not series:
+        return []
+    labels = ("Raters", "Dice with the consensus of all")
+    figure = curves(series, "raters", "mean_dice", labels, ("min_dice", "max_dice"))
+    caption = (
+        "How close the consensus of some raters comes to that of all: the mean and range over subsets. The last point "
+        "is 1 by definition; a curve that is flat before it means that one more rater changes little."
+    )
+    return [picture(figure, "raters_needed", caption + _first(len(series)))]
+
+
+def _roc(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
+    groups = tables.get("roc", Table()).groups("structure", "alpha")
+    series = {
+        f"{structure_name(name)}, α = {alpha:g}": Table(
+            {**row, "false": 1 - row["specificity"]} for row in groups[name, alpha]
+        )
+        for name, alpha in sorted(groups, key=lambda key: ranked.index(key[0]))
+    }
+    if not series:
+        return []
+    figure = curves(series, "false", "sensitivity", ("1 − specificity", "Sensitivity"), marked="best", aspect="equal")
+    figure.axes[0].plot([0, 1], [0, 1], color="#9aa5b1", linewidth=0.7, linestyle=":")
+    caption = "ROC curve of an intensity threshold against the fuzzy truth cut at α. The mark is the best threshold."
+    return [picture(figure, "roc", caption + _first(len(series)))]
+
+
+def _first(count: int) -> str:
+    return f" The first {MAX_SERIES} of {count} curves, by concern." * (count > MAX_SERIES)

@@ -1,0 +1,133 @@
+"""What a cohort shows, in plain words."""
+
+import math
+from collections.abc import Mapping
+
+from ..model.table import Row, Table
+from ..study.statistics.comparisons import UNDECIDED
+from ..study.statistics.resampling import MIN_CASES
+from ..study.wording import counted
+from .page import Finding
+from .text import interval, listed, number, p_value, structure_name
+
+_METRICS = {"dice": "Dice", "assd_mm": "average distance", "hd95_mm": "HD95", "miccai_score": "MICCAI score"}
+
+
+def cohort_findings(tables: Mapping[str, Table]) -> list[Finding]:
+    dice = tables["summary"].where(metric="dice", reference="raters")
+    tests = tables.get("comparisons", Table())
+    findings = []
+    for (name,), own in dice.where(pair="algorithm-rater").groups("test").items():
+        described = _described(own, f"{name} agrees with the raters")
+        details = [*described.details, *_volume(tables, name, own)]
+        if rows := tests.where(pair="algorithm-rater", test=name):
+            verdict = _against_raters(name, rows, tables.get("williams", Table()).where(source=name, role="algorithm"))
+            findings.append(Finding(verdict.headline, [*verdict.details, *details], verdict.tone))
+        else:
+            findings.append(Finding(described.headline, details))
+    if rivals := tests.where(pair="algorithm-algorithm"):
+        findings.append(_rivals(rivals))
+    if among := dice.where(pair="rater-rater"):
+        described = _described(among, "The raters agree with each other")
+        findings.append(Finding(described.headline, [*described.details, *_reliability(tables, among)]))
+    return findings
+
+
+def _against_raters(name: str, rows: Table, williams: Table) -> Finding:
+    structures, most = len(set(rows["structure"])), max(rows["cases"])
+    worse, better = rows.where(finding="worse"), rows.where(finding="better")
+    details = []
+    if worse or better:
+        leading, word = (worse, "less") if worse else (better, "more")
+        headline = (
+            f"{name} agrees {word} closely with the raters than they do with each other, {_where(leading, structures)}."
+        )
+        details += [f"It agrees more closely {_where(better, structures)}."] if worse and better else []
+    elif 2.0 ** min(most - 1, 99) * 0.05 <= len(rows):
+        headline = f"There are too few cases ({most}) to test whether {name} differs from the raters."
+    else:
+        headline = f"{name} is not shown to differ from the raters in how closely it agrees with them."
+        details.append("That is no proof of equivalence: the intervals show how large a difference the data allow.")
+    if structures == 1:
+        row = rows.where(metric="dice")[0]
+        details.insert(
+            0,
+            f"Over {counted(row['cases'], 'case')}, its mean Dice with the raters is {number(row['test_mean'])} and "
+            f"theirs with each other {number(row['versus_mean'])}: a difference of {number(row['difference'])}"
+            f"{interval(row['difference_low'], row['difference_high'])}, corrected p {_p(row)}.",
+        )
+        details[1:1] = [
+            f"Williams' index is {number(row['williams_index'])}{interval(row['index_low'], row['index_high'])}; "
+            "a typical rater has 1."
+            for row in williams
+            if math.isfinite(row["williams_index"])
+        ]
+    return Finding(headline, details, "warning" if worse else "good" if better else "neutral")
+
+
+def _rivals(rows: Table) -> Finding:
+    structures, wins = len(set(rows["structure"])), {}
+    for (test, versus, finding), own in rows.groups("test", "versus", "finding").items():
+        if finding != UNDECIDED:
+            wins[(test, versus) if finding == "better" else (versus, test)] = own
+    sentences = [f"{a} is closer to the raters than {b}, {_where(own, structures)}." for (a, b), own in wins.items()]
+    if len(sentences) < 2:
+        return Finding(sentences[0] if sentences else "The algorithms are not shown to differ from each other.")
+    rest = [f"The table of paired tests has the other {len(sentences) - 6}."] * (len(sentences) > 6)
+    return Finding("The algorithms differ from each other.", sentences[:6] + rest)
+
+
+def _where(rows: Table, structures: int) -> str:
+    if structures == 1:
+        return f"by {listed(_METRICS[metric] for metric in rows['metric'])}"
+    names = dict.fromkeys(rows["structure"])
+    return f"on {len(names)} of {structures} structures: {listed(map(structure_name, names), 4)}"
+
+
+def _described(rows: Table, subject: str) -> Finding:
+    """From the Dice rows of one party, a row for each structure."""
+    scored = sorted((row for row in rows if row["cases"]), key=lambda row: row["median"])
+    if not scored:
+        return Finding(f"{subject} that there is nothing to draw: every mask is empty.")
+    low, high = scored[0], scored[-1]
+    if len(scored) == 1:
+        headline = (
+            f"{subject} at a median Dice of {number(low['median'])}{interval(low['median_low'], low['median_high'])}."
+        )
+        middle = f"In the middle half of the cases, its Dice lies between {number(low['q1'])} and {number(low['q3'])}."
+        details = [middle.replace("its", "their" if low["pair"] == "rater-rater" else "its")] * (
+            low["cases"] >= MIN_CASES
+        )
+    else:
+        headline = f"{subject} at a median Dice of {number(low['median'])} to {number(high['median'])}, by structure."
+        ends = [f"{structure_name(row['structure'])} ({number(row['median'])})" for row in (low, high)]
+        details = [f"Agreement is lowest on {ends[0]} and highest on {ends[1]}."]
+    if missed := [row for row in rows if row["misses"]]:
+        where = listed(f"{structure_name(row['structure'])} in {counted(row['misses'], 'case')}" for row in missed)
+        details.append(f"One side drew what the other did not: {where}. These misses count in every figure.")
+    if lacking := max(rows["not_given"]):
+        why = "had only one rater" if low["pair"] == "rater-rater" else f"had no segmentation by {low['test']}"
+        details.append(f"Left out{' at most' * (len(rows) > 1)}: {counted(lacking, 'case')} that {why}.")
+    return Finding(headline, details)
+
+
+def _volume(tables: Mapping[str, Table], name: str, dice: Table) -> list[str]:
+    return [
+        f"Its volumes differ from the raters' mean by {number(row['bias_ml'])} ml on average, with 95 % limits of "
+        f"agreement from {number(row['lower_limit_ml'])} to {number(row['upper_limit_ml'])} ml."
+        for row in tables.get("volume_agreement", Table()).where(test=name, role="algorithm")
+        if len(dice) == 1 and row["cases"] >= MIN_CASES
+    ]
+
+
+def _reliability(tables: Mapping[str, Table], dice: Table) -> list[str]:
+    return [
+        f"Their volumes have an intraclass correlation ICC(1,1) of {number(row['value'])}{interval(row['low'], row['high'])}."
+        for row in tables.get("volume_reliability", Table()).where(sources="raters", statistic="ICC(1,1)")
+        if len(dice) == 1 and math.isfinite(row["value"])
+    ]
+
+
+def _p(row: Row) -> str:
+    text = p_value(row["p_holm"])
+    return text if text.startswith("<") else f"= {text}"

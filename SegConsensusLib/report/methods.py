@@ -1,0 +1,108 @@
+"""The methods paragraph. It tells what was done in this run, and nothing else."""
+
+from collections.abc import Collection, Mapping
+
+from ..consensus.registry import ESTIMATORS
+from ..model.table import Table
+from ..study.options import Options
+from ..study.saving import versions
+from ..study.statistics.resampling import RESAMPLES
+from ..study.statistics.significance import EXACT_UP_TO
+from .text import listed
+
+_POOLED = "the average (ASSD) pooled both directions"
+_LARGER = "the 95th-percentile Hausdorff distance (HD95) was the larger of the two directed percentiles"
+_VOXELS = "between the centres of border voxels ({}-neighbourhood, {} in 2D)"
+_CONVENTIONS = {
+    "miccai": f"as in the MICCAI liver challenges, {_VOXELS.format(18, 8)}; {_POOLED}, and {_LARGER}",
+    "medpy": f"as in MedPy, {_VOXELS.format(6, 4)}; the average (ASSD) and 95th percentile (HD95) pooled both directions",
+    "monai": f"as in MONAI, {_VOXELS.format(6, 4)}; {_POOLED}, and {_LARGER}",
+    "slicerrt": (
+        f"as in SlicerRT and plastimatch, {_VOXELS.format(6, 4)}; the average (ASSD) and 95th percentile (HD95) were "
+        "the means of the two directed values"
+    ),
+    "area": f"between surface elements weighted by their area; {_POOLED}, and {_LARGER}",
+}
+_JURIES = {
+    "raters": "from the raters alone",
+    "all": "from all sources, the algorithms included",
+    "others": "for each source from the raters other than itself",
+}
+_DOMAINS = {"grid": "the whole image grid", "box": "the box round all masks", "disputed": "the disputed voxels only"}
+_TOLD = {
+    *("methods", "truth_from", "convention", "tolerance_mm", "preset", "typical_errors", "typical_score"),
+    *("domain", "abstain", "analyses", "spacing"),
+}
+
+
+def scoring_methods(options: Options, methods: Collection[str]) -> str:
+    """``methods`` are the consensus methods that were run."""
+    used = versions()
+    libraries = ", ".join(f"{name} {version}" for name, version in used.items() if name != "segconsensus")
+    score, errors = options.score_constants
+    convention = _CONVENTIONS.get(options.convention, f"by the {options.convention} convention")
+    sentences = [
+        f"Segmentations were compared in pairs with SegConsensus {used['segconsensus']} ({libraries}).",
+        f"Overlap was measured by the Dice coefficient. Surface distances were Euclidean, {convention}.",
+        f"The surface Dice had a tolerance of {options.tolerance_mm:g} mm.",
+        f"The MICCAI score gave {score:g} of 100 points to an overlap error of {errors[0]:g} %, a volume difference of "
+        f"{errors[1]:g} %, and average, RMS and maximum distances of {listed(f'{e:g}' for e in errors[2:])} mm.",
+        "Where one mask of a pair was empty (a miss), Dice and score were 0 and distances infinite; pairs of two empty "
+        "masks were counted apart.",
+        "A rater who lacked a structure abstained on it."
+        if options.abstain
+        else "A structure that a source lacked counted as empty.",
+    ]
+    if methods:
+        titles = listed((ESTIMATORS[method].title for method in methods), len(ESTIMATORS))
+        sentences.append(f"A consensus ({titles}) was built {_JURIES[options.truth_from]}.")
+        sentences += [f"STAPLE counted {_DOMAINS[options.domain]}."] * ("staple" in methods)
+    defaults = Options().to_dict()
+    changed = {
+        name: value
+        for name, value in options.to_dict().items()
+        if name in defaults
+        and name not in _TOLD
+        and value is not defaults[name]
+        and repr(value) != repr(defaults[name])
+    }
+    if changed:
+        settings = (
+            f"{name} = {value}" if len(str(value)) < 200 else f"{name} (see run.json)"
+            for name, value in changed.items()
+        )
+        sentences.append(f"Other settings that differed from the defaults: {'; '.join(settings)}.")
+    return " ".join(sentences)
+
+
+def case_methods(tables: Mapping[str, Table]) -> str:
+    return (
+        "A source was called within the raters' variability if it scored at least 80 on SegConsensus's verdict score, "
+        "which relates its surface distances to the raters to their distances to each other."
+    ) * ("verdict" in tables)
+
+
+def cohort_methods(tables: Mapping[str, Table]) -> str:
+    told = {
+        "summary": (
+            "The case was the unit of analysis: each metric was averaged over a case's pairs, misses included. "
+            f"Intervals of means and medians are 95 % percentile bootstrap intervals over cases ({RESAMPLES} resamples)."
+        ),
+        "comparisons": (
+            "Each algorithm's agreement with the raters was compared with the raters' agreement with each other and "
+            "with any other algorithm's: the values of single pairs were ranked, two empty masks counting as perfect "
+            "agreement, and the cases' differences in mean rank were tested two-sidedly (by all changes of sign up to "
+            f"{EXACT_UP_TO} cases, by the paired t test beyond), with Holm's correction over all "
+            f"{len(tables.get('comparisons', ()))} tests and a level of 0.05."
+        ),
+        "williams": (
+            "Williams' index was a source's mean Dice with the raters over theirs with each other, with a bootstrap "
+            "interval."
+        ),
+        "volume_agreement": (
+            "Volumes were compared with the mean of the (other) raters by the intraclass correlation ICC(2,1), Lin's "
+            "concordance correlation, least-squares regression and Bland-Altman limits of agreement (mean ± 1.96 SD)."
+        ),
+        "score_constants": "The calibrated score took its five constants from the mean errors between this cohort's raters.",
+    }
+    return " ".join(sentence for name, sentence in told.items() if tables.get(name))

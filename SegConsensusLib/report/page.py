@@ -1,0 +1,118 @@
+"""What a report is made of, and its HTML."""
+
+import base64
+import dataclasses
+import numbers
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..model.table import Table
+from .text import heading, number, p_value, plain
+
+MAX_ROWS = 500
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    """``tone`` is "good", "warning" or "neutral". It adds a colour, and never says more than the words do."""
+
+    headline: str
+    details: Sequence[str] = ()
+    tone: str = "neutral"
+
+
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    name: str
+    svg: bytes
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+@dataclasses.dataclass(frozen=True)
+class Listing:
+    """The first of ``rows`` rows of the table called ``source``, sortable. A ``folded`` one opens on a click."""
+
+    title: str
+    table: Table
+    rows: int
+    source: str
+    caption: str = ""
+    folded: bool = False
+
+    @property
+    def columns(self) -> list[tuple[str, bool]]:
+        """Each heading, and whether the column holds numbers."""
+        return [(heading(column), all(map(_numeric, self.table[column]))) for column in self.table.columns]
+
+    @property
+    def cells(self) -> list[list[tuple[str, str]]]:
+        """Each cell's text, and the number to sort it by where the text would not do."""
+        return [[_cell(*item) for item in row.items()] for row in self.table]
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[str | Picture | Listing]
+
+
+@dataclasses.dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    findings: Sequence[Finding]
+    notes: Sequence[str]
+    sections: Sequence[Section]
+    methods: str
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Picture)]
+
+    def html(self) -> str:
+        import jinja2
+
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters["plain"] = plain
+        sections = [section for section in self.sections if section.blocks]
+        return environment.get_template("report.html").render(page=self, sections=sections)
+
+
+def listing(
+    tables: Mapping[str, Table], name: str, title: str, caption: str = "", columns: str = "", folded: bool = False
+) -> list[Listing]:
+    """The named table with those of ``columns`` (a string of names) that say something; nothing if it has no rows."""
+    if not (table := tables.get(name)):
+        return []
+    chosen = [column for column in columns.split() or table.columns if column in table.columns]
+    quiet = [column for column in ("misses", "miss", "both_empty", "not_given", "absent") if column in chosen]
+    unused = [column for column in quiet if not any(table[column])]
+    if "structure" in chosen and set(table["structure"]) == {"1"}:
+        unused.append("structure")
+    shown = [column for column in chosen if column not in unused]
+    return [Listing(title, Table(table.rows[:MAX_ROWS], shown), len(table), name, caption, folded or len(table) > 60)]
+
+
+def _numeric(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _cell(column: str, value: Any) -> tuple[str, str]:
+    if isinstance(value, bool):
+        return "yes" if value else "no", ""
+    if not _numeric(value):
+        return "" if value is None else plain(value), ""
+    if column in ("p", "p_holm"):
+        return p_value(value), f"{value:.3g}"
+    return number(value), f"{value:.3g}" if 0 < abs(value) < 0.01 else ""

@@ -1,0 +1,192 @@
+"""Slices through a structure, with each source's outline and the fuzzy truth."""
+
+import dataclasses
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..model.grid import Grid
+from ..model.mask import Field, Mask, joint_box, shared_box
+from ..model.palette import colour
+from ..study.evaluation import Evaluation
+from .drawing import SOFT, WIDTH, label, new_figure, picture
+from .page import Picture
+
+SLICES_CAPTION = (
+    "Each picture shows the slices on which the sources differ most. Raters have solid outlines and algorithms dashed "
+    "ones. The fuzzy truth is the share of the votes that each voxel has."
+)
+
+_GROUND = "#14181d"
+_NAMED_RATERS = 7
+
+# Name, then the LPS axis and sign that run down and across, and the letters at the top and left, as radiologists look.
+_PLANES = (("axial", (1, 1), (0, 1), "AR"), ("coronal", (2, -1), (0, 1), "SR"), ("sagittal", (2, -1), (1, 1), "SA"))
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    """A box one voxel thick. ``down`` and ``across`` are array axes, each with the sign of its direction on screen."""
+
+    title: str
+    start: tuple[int, ...]
+    shape: tuple[int, ...]
+    down: tuple[int, int]
+    across: tuple[int, int]
+    letters: str = ""
+
+    def flat(self, box: np.ndarray) -> np.ndarray:
+        plane = np.moveaxis(box, (self.down[0], self.across[0]), (0, 1))[:, :, 0]
+        return plane[:: self.down[1], :: self.across[1]]
+
+    def of(self, field: Field) -> np.ndarray:
+        return self.flat(field.window(self.start, self.shape))
+
+
+def views(masks: list[Mask]) -> list[View]:
+    """In each direction, the most disputed of the slices that show at least half of the largest cross-section."""
+    grid, (start, shape) = masks[0].grid, joint_box(masks)
+    votes = np.zeros(shape, np.min_scalar_type(len(masks)))
+    for mask in masks:
+        mine, theirs = shared_box(mask.start, mask.data.shape, start, shape)
+        votes[theirs] += mask.data[mine]
+    drawn = votes > 0
+    disputed = drawn & (votes < np.count_nonzero([mask.count for mask in masks]))
+    found = []
+    for name, down, across, letters in _directions(grid):
+        plane, normal = (down[0], across[0]), 3 - down[0] - across[0]
+        areas, doubts = drawn.sum(axis=plane), disputed.sum(axis=plane)
+        index = int(np.lexsort((areas, np.where(2 * areas >= areas.max(), doubts, -1)))[-1])
+        used = np.nonzero(drawn.take([index], normal))
+        spans = [int(np.ptp(places)) + 1 for places in used]
+        side = 1.3 * max(max(spans[axis], 10) * grid.spacing[axis] for axis in plane)
+        size = [1 if axis == normal else math.ceil(side / grid.spacing[axis]) + 2 for axis in range(3)]
+        first = [start[axis] + int(used[axis].min()) - (size[axis] - spans[axis]) // 2 for axis in range(3)]
+        first[normal] += index
+        title = f"{name} slice {first[normal]}".strip() if grid.shape[normal] > 1 else "outlines"
+        found.append(View(title.capitalize(), tuple(first), tuple(size), down, across, letters))
+    return found
+
+
+def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: str) -> list[Picture]:
+    """Nothing, if nobody drew the structure."""
+    case, masks = evaluation.case, evaluation.case.masks[structure]
+    if not any(mask.count for mask in masks.values()):
+        return []
+    shown, fuzzy, pens = views(list(masks.values())), evaluation.fuzzy(structure), _pens(evaluation)
+    greys = [_intensities(evaluation.image, case.grid, view) for view in shown]
+    window = _window(greys[0], sum(shown[0].of(mask) for mask in masks.values()) > 0)
+    keys = {pen["label"]: pen for pen in pens.values()}
+    count = len(shown) + 1
+    side = min(3.2, (WIDTH - 0.75) / count - 0.06)
+    foot = 0.12 + 0.22 * math.ceil(len(keys) / count)
+    width, height = count * (side + 0.06) + 0.75, foot + side + 0.28
+    figure = new_figure(height, width, None)
+    for i, (view, grey) in enumerate(zip([*shown, shown[0]], [*greys, greys[0]])):
+        axes = figure.add_axes((i * (side + 0.06) / width, foot / height, side / width, side / height))
+        steps, share = (case.grid.spacing[view.across[0]], case.grid.spacing[view.down[0]]), view.of(fuzzy)
+        placing = {"extent": (0, share.shape[1] * steps[0], share.shape[0] * steps[1], 0), "interpolation": "none"}
+        if grey is not None:
+            axes.imshow(grey, cmap="gray", vmin=window[0], vmax=window[1], **placing)
+        if i == len(shown):
+            heat = axes.imshow(np.ma.masked_equal(100 * share, 0), cmap="viridis", vmin=0, vmax=100, **placing)
+        else:
+            if grey is None:
+                axes.imshow(np.ma.masked_equal(share, 0), cmap="gray", vmin=-0.4, vmax=3.6, **placing)
+            for source, mask in masks.items():
+                axes.plot(*_outline(view.of(mask), steps), **pens[source])
+        _frame(axes, view, case.grid, "Fuzzy truth" if i == len(shown) else view.title, placing["extent"])
+    bar = figure.add_axes((1 - 0.73 / width, foot / height, 0.1 / width, side / height))
+    figure.colorbar(heat, bar, ticks=(0, 50, 100), label="Votes (%)").outline.set_visible(False)
+    empty = {pens[source]["label"] for source in masks} - {pens[s]["label"] for s, mask in masks.items() if mask.count}
+    handles = [axes.plot([], [], **pen | {"linewidth": 2.2})[0] for pen in keys.values()]
+    names = [label(key, 22) + " (empty)" * (key in empty) for key in keys]
+    figure.legend(handles, names, loc="lower left", ncols=count + (len(keys) == count + 1), borderaxespad=0)
+    return [picture(figure, name, caption)]
+
+
+def _directions(grid: Grid) -> list[tuple[str, tuple[int, int], tuple[int, int], str]]:
+    """The planes of the lattice, each turned like the anatomical plane that it is nearest to."""
+    if grid.ndim == 2 or not grid.placed:
+        planes = [("", (down, 1), (across, 1), "") for down, across in ((1, 2), (0, 2), (0, 1))]
+    else:
+        cosines = np.array(grid.axes)
+        axis_of = max(itertools.permutations(range(3)), key=lambda order: np.abs(cosines[order, range(3)]).sum())
+        planes = []
+        for name, *ways, letters in _PLANES:
+            down, across = ((axis_of[way], sign if cosines[axis_of[way], way] > 0 else -sign) for way, sign in ways)
+            square = np.abs(cosines[3 - down[0] - across[0]]).max() > 0.94
+            planes.append((name if square else "oblique", down, across, letters))
+        planes.sort(key=lambda plane: -round(grid.spacing[3 - plane[1][0] - plane[2][0]], 1))  # The sharpest first.
+    return [plane for plane in planes if min(grid.shape[plane[1][0]], grid.shape[plane[2][0]]) > 1] or planes[:1]
+
+
+def _pens(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
+    """Later lines are thinner, so that outlines which coincide all show. Algorithms are dashed."""
+    case = evaluation.case
+    people = list(dict.fromkeys(map(case.rater, case.raters)))
+    few = len(people) <= _NAMED_RATERS
+    pens: dict[str, dict[str, Any]] = {}
+    for source in case.raters:
+        i = people.index(case.rater(source)) if few else 1
+        width = max(0.8, 2.0 - 0.45 * i) if len(case.raters) <= 5 else 0.8
+        pens[source] = {"color": colour(i), "linewidth": width, "label": people[i] if few else "raters"}
+    for i, source in enumerate(case.algorithms, len(people) if few else 2):
+        pens[source] = {"color": colour(i), "linewidth": 1.5, "linestyle": (0, (2.5, 1.5)), "label": source}
+    return pens
+
+
+def _outline(plane: np.ndarray, steps: tuple[float, float]) -> np.ndarray:
+    """x and y in mm, with NaN between the loops."""
+    import contourpy
+
+    loops = contourpy.contour_generator(z=np.pad(plane, 1).astype(float), line_type="Separate").lines(0.5)
+    gap = np.full((1, 2), np.nan)
+    return ((np.concatenate([gap, *(part for loop in loops for part in (loop, gap))]) - 0.5) * steps).T
+
+
+def _intensities(image: Any, grid: Grid, view: View) -> np.ndarray | None:
+    """The image's nearest voxels in the view, whatever its own grid; NaN beyond it."""
+    if image is None:
+        return None
+    import SimpleITK as sitk
+
+    own = Grid.of_image(image)
+    voxels = sitk.GetArrayViewFromImage(image).reshape(*own.shape, -1)
+    places = view.flat(np.moveaxis(np.indices(view.shape), 0, -1) + view.start)
+    if grid.placed or own.shape != grid.shape:
+        places = np.rint(own.indices(grid.points(places))).astype(int)
+    inside = ((places >= 0) & (places < own.shape)).all(axis=-1)
+    plane = np.full(inside.shape, np.nan)
+    plane[inside] = voxels[tuple(places[inside].T)][:, :3].mean(axis=-1)
+    return plane if np.isfinite(plane).any() else None
+
+
+def _window(grey: np.ndarray | None, drawn: Any) -> tuple[float | None, float | None]:
+    """A grey scale for the structure and the usual tissue round it, which air or bone nearby must not flatten."""
+    if grey is None:
+        return None, None
+    parts = [(grey[drawn], (2, 98)), (grey[~drawn], (30, 85))]
+    ends = [np.percentile(part[np.isfinite(part)], share) for part, share in parts if np.isfinite(part).any()]
+    low, high = float(np.min(ends)), float(np.max(ends))
+    return low - 0.25 * (high - low), high + 0.6 * (high - low)
+
+
+def _frame(axes: Any, view: View, grid: Grid, title: str, extent: Any) -> None:
+    """Title, the sides of the patient, and a scale bar."""
+    from matplotlib.patheffects import withStroke
+
+    x, y = extent[1] / 2, extent[2] / 2
+    reach = min(x, y)
+    axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach), xticks=[], yticks=[], facecolor=_GROUND)
+    axes.spines[:].set_visible(False)
+    axes.set_title(title, color=SOFT, fontsize=9, pad=4)
+    inked = {"color": "white", "transform": axes.transAxes, "path_effects": [withStroke(linewidth=1.6, foreground="k")]}
+    for letter, place in zip(view.letters, ((0.5, 0.955), (0.04, 0.5))):
+        axes.text(*place, letter, ha="center", va="center", fontsize=8, **inked)
+    decade = 10 ** math.floor(math.log10(reach / 2))
+    length = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= reach / 2)
+    axes.plot([0.04, 0.04 + length / reach / 2], [0.035] * 2, linewidth=1.2, solid_capstyle="butt", **inked)
+    axes.text(0.04, 0.055, f"{length:g} {'mm' if grid.unit == 'mm' else 'px'}", fontsize=7.5, **inked)

@@ -1,0 +1,23 @@
+// A click on a heading sorts by that column. Cells without a value stay last in both directions.
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+function numberIn(cell) {
+  return parseFloat(cell.dataset.key ?? cell.textContent.replace("−", "-").replace("∞", "Infinity"));
+}
+
+document.addEventListener("click", (event) => {
+  const heading = event.target.closest("th");
+  if (!heading) return;
+  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const text = heading.classList.contains("t");
+  const body = heading.closest("table").tBodies[0];
+  const rows = Array.from(body.rows, (row) => {
+    const cell = row.cells[heading.cellIndex];
+    return { row, key: text ? cell.textContent : numberIn(cell) };
+  });
+  rows.sort(({ key: a }, { key: b }) =>
+    text ? sign * collator.compare(a, b) : isNaN(a) - isNaN(b) || sign * ((a > b) - (a < b)));
+  body.append(...rows.map(({ row }) => row));
+});
