@@ -1,11 +1,14 @@
 """segconsensus consensus"""
 
 import argparse
+from pathlib import Path
 
+from ..consensus.options import METHODS_USING
 from ..consensus.registry import ESTIMATORS
 from ..consensus.result import Consensus
-from ..files.write import check_output, write
+from ..files.write import check_output, write, write_intensities
 from ..model.errors import InputError
+from ..model.mask import Field
 from ..model.table import Table
 from ..study.fuse import fuse
 from ..study.options import FuseOptions
@@ -15,23 +18,51 @@ from .terminal import progress_bar, say
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     add_raters(parser)
-    parser.add_argument("--method", choices=list(ESTIMATORS), help="default: staple, or at_least with --at-least")
+    parser.add_argument(
+        "--method", choices=list(ESTIMATORS), help="default: staple, or the method that the options given belong to"
+    )
     add_output(parser, "FILE", "the fused file; .seg.nrrd keeps names, colours and overlaps")
+    parser.add_argument("--probability", type=Path, metavar="FILE", help="also write one structure's probability map")
     add_options(parser, FuseOptions)
 
 
 def run(args: argparse.Namespace) -> Consensus:
     options = options_from(args, FuseOptions)
-    method = args.method or ("at_least" if options.at_least else "staple")
-    if options.at_least and method != "at_least":
-        raise InputError(f"--at-least does not apply to --method {method}; leave one of them out.")
-    inputs = [*args.raters, *([args.reference] if args.reference else [])]
+    method = args.method or (*options.with_implied(()), "staple")[0]
+    for name in options.method_settings:
+        if method not in METHODS_USING[name]:
+            flag = (options.__dataclass_fields__[name].metadata["flag"] or name).replace("_", "-")
+            raise InputError(f"--{flag} does not apply to --method {method}; leave one of them out.")
+    inputs = [path for path in (*args.raters, args.reference, options.prior_volume) if path]
     check_output(args.out, force=args.force, inputs=inputs)
+    if args.probability:
+        if args.probability.resolve() == args.out.resolve() or args.probability.name.lower().endswith(".seg.nrrd"):
+            raise InputError(f"{args.probability}: The probability map needs an image file of its own, such as .nrrd.")
+        check_output(args.probability, force=args.force, inputs=inputs)
     with progress_bar(args) as progress:
         consensus = fuse(args.raters, method, reference=args.reference, options=options, progress=progress)
+        probability = _probability(consensus) if args.probability else None
         write(consensus, args.out, force=args.force, inputs=inputs)
+        if probability:
+            write_intensities(probability.to_image(), args.probability, force=args.force, inputs=inputs)
+    tables = [table for table in (_structures(consensus), _raters(consensus)) if len(table)]
+    say(args, *tables, *(f"Note: {note}" for note in consensus.notes), f"{ESTIMATORS[method].title} is in {args.out}")
+    return consensus
+
+
+def _probability(consensus: Consensus) -> Field:
+    first, *others = consensus.estimates.values()
+    if first.paint is None:
+        raise InputError(f"--method {consensus.method} gives no probabilities; leave out --probability.")
+    if others:
+        listed = ", ".join(list(consensus.estimates)[:8])
+        raise InputError(f"--probability holds one structure, but there are {listed}. Choose one with --structure.")
+    return first.paint()
+
+
+def _structures(consensus: Consensus) -> Table:
     values = consensus.source.values
-    table = Table(
+    return Table(
         {
             "structure": name,
             "label": values[name],
@@ -41,5 +72,14 @@ def run(args: argparse.Namespace) -> Consensus:
         | ({} if estimate.converged is None else {"converged": estimate.converged})
         for name, estimate in consensus.estimates.items()
     )
-    say(args, table, *(f"Note: {note}" for note in consensus.notes), f"{ESTIMATORS[method].title} is in {args.out}")
-    return consensus
+
+
+def _raters(consensus: Consensus) -> Table:
+    """What the method made of each rater. Rates get six digits, since a specificity is often nearly 1."""
+    rows = []
+    for name, estimate in consensus.estimates.items():
+        known = {"sensitivity": estimate.sensitivity, "specificity": estimate.specificity, "weight": estimate.weights}
+        for i, rater in enumerate(estimate.raters):
+            if cells := {key: f"{all_[i]:.6f}".replace("nan", "-") for key, all_ in known.items() if all_ is not None}:
+                rows.append({"structure": name, "rater": rater} | cells)
+    return Table(rows)

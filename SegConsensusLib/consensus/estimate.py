@@ -20,8 +20,8 @@ TIE = 1e-9
 class Estimate:
     """One structure's consensus. What a method does not have is None.
 
-    ``sensitivity`` and ``specificity`` follow ``raters``. ``tied_voxels`` had equal evidence for and against;
-    ``domain_voxels`` is how many voxels the method counted.
+    ``sensitivity`` and ``specificity``, the priors that were assumed for them, and ``weights`` (which sum to 1) follow
+    ``raters``. ``tied_voxels`` had equal evidence for and against; ``domain_voxels`` is how many the method counted.
     """
 
     mask: Mask
@@ -29,6 +29,9 @@ class Estimate:
     tied_voxels: int = 0
     sensitivity: np.ndarray | None = None
     specificity: np.ndarray | None = None
+    prior_sensitivity: np.ndarray | None = None
+    prior_specificity: np.ndarray | None = None
+    weights: np.ndarray | None = None
     converged: bool | None = None
     iterations: int | None = None
     domain: str | None = None

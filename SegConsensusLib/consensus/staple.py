@@ -14,8 +14,11 @@ SETTLED = 1e-7
 """EM stops when no rate moves by more than this, as in ITK."""
 
 
-def staple(votes: Votes, options: ConsensusOptions) -> Estimate:
-    """The prior is the mean vote over the domain, and EM starts from each voxel's mean vote."""
+def staple(votes: Votes, options: ConsensusOptions, imagined: np.ndarray | float = 0) -> Estimate:
+    """The prior is the mean vote over the domain, and EM starts from each voxel's mean vote.
+
+    ``imagined`` voxels are added to the tallies in every round; that is what a Beta prior on the rates comes to.
+    """
     counts = domain_counts(votes.counts[:2], votes.counts[2:], votes.frame.box_shape, options.domain)
     share = votes.sizes / votes.n
     weights = counts * share, counts * (1 - share)
@@ -24,7 +27,7 @@ def staple(votes: Votes, options: ConsensusOptions) -> Estimate:
     iterations, converged = 0, False
     while not converged and iterations < options.max_iterations:
         # Truth (object, background), by vote (no, yes), by rater. Summing both votes avoids 1 - rate, which cancels.
-        tallies = np.array([votes.tally(weight) for weight in weights])
+        tallies = np.array([votes.tally(weight) for weight in weights]) + imagined
         previous, rates = rates, tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1e-300)
         logs = log(rates)
         log_odds = prior + votes.total(*(logs[0] - logs[1]))
