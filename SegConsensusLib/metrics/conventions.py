@@ -1,14 +1,22 @@
 """The ways in which tools define a surface and combine its two directions."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from ..model.votes import Votes
+from .area import area_distances
 from .distances import Distances, PairIndex, border_distances
 
 
 def pooled_mean(there: Distances, back: Distances) -> float:
     return (there.total + back.total) / (there.weight + back.weight)
+
+
+def mean_of_means(there: Distances, back: Distances) -> float:
+    return (there.mean + back.mean) / 2
 
 
 def larger_percentile(there: Distances, back: Distances, q: float) -> float:
@@ -19,20 +27,41 @@ def pooled_percentile(there: Distances, back: Distances, q: float) -> float:
     return (there + back).percentile(q)
 
 
+def mean_ranked_percentile(there: Distances, back: Distances, q: float) -> float:
+    """Each direction's k-th smallest of n distances, k = floor(n q / 100), found in 32 bits as plastimatch does."""
+    return sum(_reaching(one, math.floor(np.float32(q / 100) * np.float32(one.weight))) for one in (there, back)) / 2
+
+
+def larger_area_percentile(there: Distances, back: Distances, q: float) -> float:
+    """The least distance within which q per cent of the area of each surface lies."""
+    return max(_reaching(one, one.weight * q / 100 * (1 - 1e-12)) for one in (there, back))
+
+
+def _reaching(distances: Distances, weight: float) -> float:
+    """The least distance up to which the weights add up to ``weight``."""
+    return float(distances.values[distances.cumulative[:-1].searchsorted(weight)])
+
+
 @dataclasses.dataclass(frozen=True)
 class Convention:
-    """``edges``: a voxel that touches the background only along an edge is a border voxel too."""
+    """``edges``: a voxel that touches the background only along an edge is a border voxel too.
+
+    ``by_area``: the scores come from surface elements, and border voxels serve only for distance maps.
+    """
 
     edges: bool
     average: Callable[[Distances, Distances], float] = pooled_mean
     percentile: Callable[[Distances, Distances, float], float] = larger_percentile
+    by_area: bool = False
 
     def measure(self, votes: Votes, pairs: Iterable[PairIndex]) -> dict[PairIndex, Distances]:
-        return border_distances(votes, pairs, edges=self.edges)
+        return area_distances(votes, pairs) if self.by_area else border_distances(votes, pairs, edges=self.edges)
 
 
 CONVENTIONS = {
     "miccai": Convention(edges=True),
     "medpy": Convention(edges=False, percentile=pooled_percentile),
     "monai": Convention(edges=False),
+    "slicerrt": Convention(edges=False, average=mean_of_means, percentile=mean_ranked_percentile),
+    "area": Convention(edges=False, percentile=larger_area_percentile, by_area=True),
 }

@@ -6,6 +6,7 @@ import math
 from ..model.errors import InputError
 from ..model.options import OptionSet, option
 from .conventions import CONVENTIONS
+from .extras import EXTRA_METRICS
 
 PRESETS = {
     "lts08": (90.0, (12.94, 9.64, 0.40, 0.72, 4.0)),
@@ -17,9 +18,14 @@ PRESETS = {
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ScoreOptions(OptionSet):
     convention: str = option("miccai", "whose definition of the surface distances to use", choices=CONVENTIONS)
-    tolerance_mm: float = option(1.0, "the tolerance of the surface Dice", between=(0, math.inf))
+    tolerance_mm: float = option(
+        1.0, "the tolerance of the surface Dice and the added path length", between=(0, math.inf)
+    )
     percentiles: tuple[float, ...] = option(
         (), "Hausdorff percentiles to give besides the 95th", kind=float, many=True, between=(0, 100), flag="percentile"
+    )
+    extra_metrics: tuple[str, ...] = option(
+        (), "slower scores to give besides the usual ones", kind=str, many=True, choices=EXTRA_METRICS, flag="metric"
     )
     preset: str = option("lts08", "the challenge score's constants: liver tumours or liver", choices=PRESETS)
     typical_errors: tuple[float, ...] = option(

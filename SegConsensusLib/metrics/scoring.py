@@ -8,6 +8,7 @@ from ..model.votes import Votes
 from .challenge import challenge
 from .conventions import CONVENTIONS
 from .distances import PairIndex
+from .extras import EXTRA_METRICS
 from .options import ScoreOptions
 from .overlap import overlap
 from .pair import Pair
@@ -28,6 +29,7 @@ def score_pairs(masks: Sequence[Mask], pairs: Sequence[PairIndex], options: Scor
     drawn = [(a, b) for a, b in pairs if distinct[a].count and distinct[b].count]
     distances = CONVENTIONS[options.convention].measure(votes, dict.fromkeys(drawn + [(b, a) for a, b in drawn]))
     shared = votes.intersections.tolist()
+    extras = [EXTRA_METRICS[name](votes, pairs, options.tolerance_mm) for name in dict.fromkeys(options.extra_metrics)]
     rows = []
     for a, b in pairs:
         test, reference = distinct[a], distinct[b]
@@ -35,6 +37,8 @@ def score_pairs(masks: Sequence[Mask], pairs: Sequence[PairIndex], options: Scor
         pair = Pair(test, reference, shared[a][b], distances.get((a, b)), distances.get((b, a)), row)
         for metric in METRICS:
             row |= metric(pair, options)
+        for extra in extras:
+            row |= extra[a, b]
         row["convention"] = options.convention
         rows.append(row)
     return rows

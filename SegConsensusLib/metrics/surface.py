@@ -2,7 +2,7 @@
 
 import math
 
-from .conventions import CONVENTIONS
+from .conventions import CONVENTIONS, mean_of_means
 from .options import ScoreOptions
 from .pair import Pair
 
@@ -33,7 +33,7 @@ def surface(pair: Pair, options: ScoreOptions) -> dict[str, float]:
         convention.average(there, back),
         math.sqrt((there.squares + back.squares) / weight),
         max(there.maximum, back.maximum),
-        (there.mean + back.mean) / 2,
+        mean_of_means(there, back),
         there.signed_total / there.weight,
         there.mean,
         back.mean,

@@ -1,0 +1,33 @@
+"""Distances between surface elements, each weighted by its area (Nikolov 2021)."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..model.nearest import nearest
+from ..model.votes import Votes
+from .cubes import case_areas, surface_cubes
+from .distances import Distances, PairIndex
+
+
+def area_distances(votes: Votes, pairs: Iterable[PairIndex]) -> dict[PairIndex, Distances]:
+    """From the centre of each cube that the first surface crosses to the nearest that the second crosses."""
+    askers: dict[int, list[int]] = {}
+    for source, target in pairs:
+        askers.setdefault(target, []).append(source)
+    cubes, areas = surface_cubes(votes), case_areas(votes.frame)
+    # A crowd shares many cubes, so those are searched once for all.
+    crowd = any(len(sources) > 1 for sources in askers.values())
+    shared = votes.frame.union(mine for mine, _ in cubes) if crowd else None
+    places = [slice(None) if shared is None else shared.searchsorted(mine) for mine, _ in cubes]
+    queries = {target: cubes[sources[0]][0] if shared is None else shared for target, sources in askers.items()}
+    jobs = ((cubes[target][0], queries[target]) for target in askers)
+    distances = {}
+    for target, found in zip(askers, nearest(votes.frame, jobs)):
+        sided = found.codes * 2 + votes.inside(target, queries[target])
+        for source in askers[target]:
+            weights = np.bincount(sided[places[source]], areas.take(cubes[source][1]), 2 * len(found.values))
+            seen = (weights[::2] + weights[1::2]).nonzero()[0]
+            values, (outside, inside) = found.values[seen], weights.reshape(-1, 2)[seen].T
+            distances[source, target] = Distances(values, outside + inside, float(values @ (outside - inside)))
+    return distances

@@ -1,0 +1,145 @@
+"""The point-to-surface distance (Najman 2007): from the vertices of one marching-cubes mesh to the other's triangles.
+
+No mesh is built. A vertex is the middle of a lattice edge and a cube's triangles follow from its case, so their
+distance depends only on the edge's axis, the step to the cube and the case, and is looked up in a table. Each vertex
+looks at the cubes around it, nearest first, until none can hold anything nearer. Far vertices go to VTK's cell locator.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from ..model.frame import Frame
+from ..model.nearest import nearest
+from ..model.votes import Votes
+from .cubes import cube_edges, surface_cubes
+from .distances import PairIndex
+from .triangles import case_triangles, distances_by_locator, squared_distances
+
+Cubes = tuple[np.ndarray, np.ndarray]
+
+_REACH = 20  # finest voxel steps
+_SHELL = 32  # cubes in one piece of the table
+_CHUNK = 1 << 12
+
+
+def point_to_surface(
+    votes: Votes, pairs: Iterable[PairIndex], tolerance_mm: float
+) -> dict[PairIndex, dict[str, float]]:
+    """``p2s_mm`` is the larger of the two directed means: infinite if one mask is empty, NaN if both are."""
+    cubes, pairs = surface_cubes(votes), list(pairs)
+    means = {}
+    for a, b in dict.fromkeys(pairs + [(b, a) for a, b in pairs]):
+        drawn = bool(votes.masks[a].count) + bool(votes.masks[b].count)
+        if drawn < 2:
+            means[a, b] = math.inf if drawn else math.nan
+        else:
+            means[a, b] = 0.0 if a == b else float(vertex_distances(votes.frame, cubes[a], cubes[b]).mean())
+    return {
+        (a, b): {
+            "p2s_mm": max(means[a, b], means[b, a]),
+            "p2s_to_reference_mm": means[a, b],
+            "p2s_from_reference_mm": means[b, a],
+        }
+        for a, b in pairs
+    }
+
+
+def vertex_distances(frame: Frame, source: Cubes, target: Cubes) -> np.ndarray:
+    """From each vertex of the source's mesh to the target's mesh, in mm and in no particular order."""
+    edges = cube_edges(frame)
+    # Each lattice edge belongs to the cube whose first corner it starts from.
+    cut = {axis: ((source[1] ^ source[1] >> (4 >> axis)) & 1 != 0).nonzero()[0] for axis in frame.axes}
+    owners = np.flatnonzero(np.bincount(np.concatenate(list(cut.values()))))
+    gap = np.empty(len(source[0]))
+    gap[owners] = next(nearest(frame, [(target[0], source[0].take(owners))])).mm
+    here, there = frame.indices(source[0]) - frame.start, frame.indices(target[0]) - frame.start
+    diagonal = np.linalg.norm(np.abs(edges[frame.axes]).sum(axis=0))
+    # The nearest cube holds some surface, so no vertex has to look farther than that cube's far corner.
+    reach = 0 if frame.grid.sheared else _REACH * frame.grid.spacing[frame.finest]
+    found, far, far_gaps = [], [], []
+    lattice = _Lattice(frame, there, target[1], min(reach, gap[owners].max() + diagonal)) if reach else None
+    for axis, mine in cut.items():
+        mine = mine.take(gap.take(mine).argsort(kind="stable"))
+        near, rest = np.split(mine, [gap.take(mine).searchsorted(reach - diagonal)])
+        if lattice and near.size:
+            found.append(lattice.distances(axis, here[near], gap.take(near)))
+        far.append(here[rest] @ edges + edges[axis] / 2)
+        far_gaps.append(gap.take(rest))
+    if len(points := np.concatenate(far)):
+        radius = np.concatenate(far_gaps)[:, None] + 3 * diagonal
+        origins = there @ edges
+        close = ((origins >= (points - radius).min(axis=0)) & (origins <= (points + radius).max(axis=0))).all(axis=1)
+        triangles, table = case_triangles()
+        numbers = table[target[1][close]]
+        mesh = origins[close][(numbers >= 0).nonzero()[0], None] + (triangles @ edges)[numbers[numbers >= 0]]
+        found.append(distances_by_locator(points, mesh))
+    return np.concatenate(found)
+
+
+class _Lattice:
+    """The case of every cube of one mask, with a margin of ``reach`` mm all round."""
+
+    def __init__(self, frame: Frame, indices: np.ndarray, cases: np.ndarray, reach: float) -> None:
+        self.spacing, self.axes = tuple(np.abs(cube_edges(frame)).max(axis=1).tolist()), tuple(frame.axes)
+        self.margin = np.array([int(reach / self.spacing[a]) + 2 if a in self.axes else 0 for a in range(3)])
+        shape = np.maximum(frame.box_shape, 1) + 2 * self.margin + [a in self.axes for a in range(3)]
+        self.strides = np.array([shape[1] * shape[2], shape[2], 1])
+        self.cases = np.zeros(shape.prod(), np.uint8)
+        self.cases[(indices + self.margin) @ self.strides] = cases
+
+    def distances(self, axis: int, indices: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """For vertices on edges along ``axis``, whose cubes lie ``gaps`` (rising) from the nearest crossed one."""
+        around = _around(self.spacing, self.axes, axis)
+        offsets, rows = around.steps @ self.strides, np.arange(0, 256 * _SHELL, 256, dtype=np.uint16)[:, None]
+        positions = (indices + self.margin) @ self.strides
+        result = np.full(len(positions), np.inf)
+        for low in range(0, len(positions), _CHUNK):
+            open_ = np.arange(low, min(low + _CHUNK, len(positions)))
+            empty = around.farthest.searchsorted(gaps[low] * (1 - 1e-9))
+            for first in range(empty - empty % _SHELL, len(offsets), _SHELL):
+                open_ = open_[result.take(open_) > around.least[first]]
+                if not open_.size:
+                    break
+                some = offsets[first : first + _SHELL, None]
+                cases = self.cases.take(some + positions.take(open_), mode="clip") + rows[: len(some)]
+                result[open_] = np.minimum(result.take(open_), around.table(first).take(cases).min(axis=0))
+        return np.sqrt(result)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Around:
+    """The cubes around a vertex, by their ``least`` squared distance. ``points`` is the vertex as seen from each.
+
+    ``farthest`` is how far any cube up to there lies from the vertex's own.
+    """
+
+    steps: np.ndarray
+    points: np.ndarray
+    least: np.ndarray
+    farthest: np.ndarray
+    triangles: np.ndarray
+    tables: dict[int, np.ndarray] = dataclasses.field(default_factory=dict)
+
+    def table(self, first: int) -> np.ndarray:
+        """The squared distance for each cube of a shell and each case; made when first needed."""
+        if first not in self.tables:
+            squared = squared_distances(self.points[first : first + _SHELL], self.triangles)
+            squared = np.vstack([squared, np.full(squared.shape[1], np.inf)])
+            self.tables[first] = squared[case_triangles()[1].T].min(axis=0).T.ravel()
+        return self.tables[first]
+
+
+@lru_cache(maxsize=6)
+def _around(spacing: tuple[float, ...], axes: tuple[int, ...], axis: int) -> _Around:
+    reach = _REACH * min(spacing[a] for a in axes)
+    half = np.array([int(reach / spacing[a]) + 1 if a in axes else 0 for a in range(3)])
+    steps = np.indices(2 * half + 1).reshape(3, -1).T - half
+    points = np.eye(3)[axis] / 2 - steps
+    least = (((points - points.clip(0, 1)) * spacing) ** 2).sum(axis=1)
+    order = least.argsort(kind="stable")[: np.count_nonzero(least <= reach**2)]
+    farthest = np.maximum.accumulate(np.linalg.norm(steps[order] * spacing, axis=1))
+    return _Around(steps[order], points[order] * spacing, least[order], farthest, case_triangles()[0] * spacing)

@@ -1,0 +1,76 @@
+"""The triangles of VTK's marching cubes, and distances from points to triangles."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..model.errors import InputError
+
+
+@cache
+def case_triangles() -> tuple[np.ndarray, np.ndarray]:
+    """The distinct triangles in the unit cube, and the numbers of those of each case, filled up with -1.
+
+    VTK meshes one cube of each case, so our meshes are the ones that it would make.
+    """
+    try:
+        from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+        from vtkmodules.vtkCommonDataModel import vtkImageData
+        from vtkmodules.vtkFiltersCore import vtkMarchingCubes
+    except ImportError as error:
+        raise InputError("The point-to-surface distance needs VTK: pip install 'segconsensus[surfaces]'.") from error
+    corners, image, cubes = np.zeros(8, np.uint8), vtkImageData(), vtkMarchingCubes()
+    image.SetDimensions(2, 2, 2)
+    image.GetPointData().SetScalars(numpy_to_vtk(corners))
+    cubes.SetInputData(image)
+    cubes.SetValue(0, 0.5)
+    numbers: dict[tuple[tuple[float, ...], ...], int] = {}
+    table = np.full((256, 5), -1)
+    for case in range(1, 255):
+        corners[:] = case >> np.arange(8) & 1
+        image.Modified()
+        cubes.Update()
+        mesh = cubes.GetOutput()
+        points = vtk_to_numpy(mesh.GetPoints().GetData())[:, ::-1]
+        for i, triangle in enumerate(points[vtk_to_numpy(mesh.GetPolys().GetConnectivityArray()).reshape(-1, 3)]):
+            table[case, i] = numbers.setdefault(tuple(sorted(map(tuple, triangle.tolist()))), len(numbers))
+    return np.array(list(numbers)), table
+
+
+def squared_distances(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """From every triangle (rows) to every point (columns): to its plane if the point lies over it, else to a side."""
+    normal = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    normal /= np.linalg.norm(normal, axis=1, keepdims=True)
+
+    def along(direction: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        return direction @ points.T - (direction * origin).sum(axis=1, keepdims=True)
+
+    over = np.ones((len(triangles), len(points)), bool)
+    sideways = np.full(over.shape, np.inf)
+    for corner in range(3):
+        start, side = triangles[:, corner - 1], triangles[:, corner] - triangles[:, corner - 1]
+        length = np.linalg.norm(side, axis=1, keepdims=True)
+        ahead, inward = along(side / length, start), along(np.cross(normal, side / length), start)
+        over &= inward >= 0
+        np.minimum(sideways, (ahead - ahead.clip(0, length)) ** 2 + inward**2, out=sideways)
+    return along(normal, triangles[:, 0]) ** 2 + sideways * ~over
+
+
+def distances_by_locator(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of many triangles, at any range."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
+    from vtkmodules.vtkCommonCore import vtkDoubleArray, vtkPoints
+    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+    from vtkmodules.vtkFiltersCore import vtkImplicitPolyDataDistance
+
+    mesh: Any = vtkPolyData()
+    corners, cells = vtkPoints(), vtkCellArray()
+    corners.SetData(numpy_to_vtk(triangles.reshape(-1, 3), deep=True))
+    cells.SetData(3, numpy_to_vtkIdTypeArray(np.arange(3 * len(triangles), dtype=np.int64), deep=True))
+    mesh.SetPoints(corners)
+    mesh.SetPolys(cells)
+    distance, found = vtkImplicitPolyDataDistance(), vtkDoubleArray()
+    distance.SetInput(mesh)
+    distance.FunctionValue(numpy_to_vtk(points, deep=True), found)
+    return np.abs(vtk_to_numpy(found))
