@@ -11,8 +11,11 @@ from ..model.options import OptionSet
 T = TypeVar("T", bound=OptionSet)
 
 
-def add_output(parser: argparse.ArgumentParser, metavar: str, help: str, default: str | None = None) -> None:
-    parser.add_argument("--out", type=Path, metavar=metavar, required=default is None, default=default, help=help)
+def add_output(
+    parser: argparse.ArgumentParser, metavar: str, help: str, default: str | None = None, *, required: bool = True
+) -> None:
+    required = required and default is None
+    parser.add_argument("--out", type=Path, metavar=metavar, required=required, default=default, help=help)
     parser.add_argument("--force", action="store_true", help="replace earlier results")
     parser.add_argument("--quiet", action="store_true", help="print no progress and no summary")
 
@@ -22,9 +25,19 @@ def add_raters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--reference", type=Path, metavar="IMAGE", help="an image whose grid the results shall have")
 
 
-def add_options(parser: argparse.ArgumentParser, options: type[OptionSet], without: Collection[str] = ()) -> None:
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", "-j", type=int, metavar="N", help="the number of cores to use (default: all)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+
+
+def add_options(
+    parser: argparse.ArgumentParser,
+    options: type[OptionSet],
+    without: Collection[str] = (),
+    title: str = "options of the method",
+) -> None:
     """A flag for each field. Lists of words repeat the flag; lists of numbers follow it."""
-    group = parser.add_argument_group("options of the method")
+    group = parser.add_argument_group(title)
     for field in dataclasses.fields(options):
         if field.name in without:
             continue

@@ -156,10 +156,7 @@ def _split(image: Any) -> Iterator[tuple[str, Any]]:
     listed = next((header[key].split() for key in _INDEX_VALUES if key in header), [])
     keys = _keys(map(urllib.parse.unquote, listed) if len(listed) == count else range(count))
     for i, key in enumerate(keys):
-        if four:
-            frame = image[:, :, :, i]
-        else:
-            frame = Grid.of_image(image).image(voxels(image).reshape(-1, count)[:, i])
+        frame = image[:, :, :, i] if four else Grid.of_image(image).image(voxels(image).reshape(-1, count)[:, i])
         for field, value in header.items():
             if field.startswith("Segment"):
                 frame.SetMetaData(field, value)

@@ -49,7 +49,12 @@ class Outcome:
     @property
     def value(self) -> Any:
         """What the function returned, after a trip through JSON. It is read on each use, and not kept."""
-        return json.loads(self._load()) if self._load else None
+        return json.loads(self.text)
+
+    @property
+    def text(self) -> str:
+        """The value as one line of JSON."""
+        return self._load() if self._load else "null"
 
 
 def run_tasks(

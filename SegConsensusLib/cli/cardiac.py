@@ -1,0 +1,54 @@
+"""segconsensus cardiac"""
+
+import argparse
+from pathlib import Path
+
+from ..files.series import read_frames
+from ..model.errors import InputError
+from ..study.cardiac import Cardiac, cardiac
+from ..study.cardiac_inputs import paired_phases
+from ..study.cardiac_options import CardiacOptions
+from ..study.cohort_folder import check_results_folder
+from .flags import add_options, add_output, options_from
+from .terminal import progress_bar, say
+
+_PHASE_FLAGS = {
+    "--ed": "each rater's segmentation at end-diastole",
+    "--es": "the same raters' at end-systole",
+    "--algorithm-ed": "each algorithm's segmentation at end-diastole",
+    "--algorithm-es": "the same algorithms' at end-systole",
+}
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "raters", nargs="*", type=Path, metavar="RATER", help="a rater's 3D+t label map or Slicer sequence"
+    )
+    parser.add_argument(
+        "--algorithm", action="append", default=[], type=Path, metavar="FILE", help="an algorithm's; may be repeated"
+    )
+    for flag, text in _PHASE_FLAGS.items():
+        parser.add_argument(flag, action="extend", nargs="+", default=[], type=Path, metavar="FILE", help=text)
+    parser.add_argument("--image", type=Path, metavar="FILE", help="a grey-value image for the report's pictures")
+    add_output(parser, "DIR", "the folder for the tables")
+    parser.add_argument("--report", action="store_true", help="also write report.html")
+    add_options(parser, CardiacOptions, without=("abstain", "composites"))
+
+
+def run(args: argparse.Namespace) -> Cardiac:
+    options = options_from(args, CardiacOptions)
+    check_results_folder(args.out, force=args.force)
+    raters = [*args.raters, *paired_phases(args.ed, args.es)]
+    algorithms = [*args.algorithm, *paired_phases(args.algorithm_ed, args.algorithm_es)]
+    if not raters and not algorithms:
+        raise InputError("Give 3D+t files, or files for the two phases with --ed and --es.")
+    image = next(iter(read_frames(args.image).values())) if args.image else None
+    with progress_bar(args) as progress:
+        result = cardiac(raters, algorithms, image=image, options=options, progress=progress)
+        result.save(args.out, force=args.force)
+    if args.report:
+        from ..report import write_report
+
+        write_report(result, args.out, force=args.force)
+    say(args, result, f"Results are in {args.out}")
+    return result

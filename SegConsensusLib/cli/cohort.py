@@ -1,0 +1,60 @@
+"""segconsensus cohort"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..model.errors import InputError
+from ..study.cohort import Cohort, cohort
+from ..study.cohort_options import CohortOptions, StudyOptions
+from ..study.cohort_plan import Plan, plan_cohort
+from ..study.cohort_preview import preview
+from ..study.cohort_wording import failures_text
+from .flags import add_options, add_output, add_workers, options_from
+from .terminal import progress_bar, say
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "study",
+        type=Path,
+        metavar="FOLDER|MANIFEST",
+        help="case/source.ext, source/case.ext, case/source/structure.ext, or a CSV file with case, source and path",
+    )
+    add_output(parser, "DIR", "the folder for the results; running again resumes", required=False)
+    parser.add_argument("--dry-run", action="store_true", help="show what was found and how it matches, and stop")
+    parser.add_argument("--no-report", action="store_true", help="write the tables only")
+    add_workers(parser)
+    add_options(parser, StudyOptions, title="what the files are")
+    add_options(parser, CohortOptions, without=StudyOptions.__dataclass_fields__)
+
+
+def run(args: argparse.Namespace) -> Cohort | Plan:
+    options = options_from(args, CohortOptions)
+    if args.dry_run:
+        plan = plan_cohort(args.study, options=options, skip=[args.out] if args.out else [])
+        say(args, preview(plan, options))
+        return plan
+    if args.out is None:
+        raise InputError("Name a folder for the results with --out DIR, or only look with --dry-run.")
+    with progress_bar(args) as progress:
+        result = cohort(
+            args.study,
+            args.out,
+            jobs=args.jobs,
+            scheduler=args.scheduler,
+            force=args.force,
+            options=options,
+            progress=progress,
+        )
+    reused = len(result.plan.cases) - len(result.computed)
+    say(args, result, *[f"{reused} of {len(result.plan.cases)} cases were already done."] * bool(reused))
+    if result.failures:
+        causes = f"{failures_text(result.failures)}\n" * args.quiet
+        print(f"segconsensus: error: {causes}Failed cases are listed in {args.out / 'failures.csv'}", file=sys.stderr)
+    if not args.no_report and result.cases:
+        from ..report import write_report
+
+        write_report(result, args.out, force=args.force)
+    say(args, f"\nResults are in {args.out}")
+    return result

@@ -1,0 +1,137 @@
+"""Finding a study's cases and sources in a folder."""
+
+import dataclasses
+import fnmatch
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from ..model.errors import InputError
+from ..model.matching import name_key
+from .layout_names import is_image_name, split_phase, without, without_suffix
+from .layout_order import cases_come_first
+from .manifest import PHASES, Listing, Reading, listing_of
+from .read import is_segmentation
+from .series import series_stem
+
+LAYOUTS = ("case/source", "source/case", "case/source/structure", "source/case/structure")
+
+_RESULTS = "run.json"
+_EXPECTED = "case/source.ext, source/case.ext or case/source/structure.ext"
+_CLUTTER = re.compile(r"[.$@]|__", re.ASCII)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Entry:
+    """A file, or a folder of structures, called ``name`` in the folder ``top``."""
+
+    top: str
+    name: str
+    path: Path
+    phase: str = ""
+
+
+def scan_folder(
+    root: Path,
+    layout: str | None = None,
+    image: str | None = None,
+    ignore: Sequence[str] = (),
+    skip: Collection[Path] = (),
+) -> Listing:
+    """The study below ``root``. ``image`` and ``ignore`` are names, with * for any text; ``skip`` are folders."""
+    skipped = {path.resolve() for path in skip}
+    root = root.absolute()
+    loose, tops = _contents(root)
+    entries, unused = [], list(loose)
+    for top in tops:
+        if matches(top.name, ignore) or (skipped and top.resolve() in skipped) or (top / _RESULTS).exists():
+            continue
+        entries += _entries(top, image, ignore, unused)
+    if not entries:
+        advice = " For the files of one case, use evaluate." if loose else ""
+        raise InputError(f"{root}: No cases were found. Lay them out as {_EXPECTED}, or give a CSV manifest.{advice}")
+    entries = _with_phases(entries)
+
+    def is_image(name: str) -> bool:
+        return matches(name, [image]) if image else is_image_name(name)
+
+    if layout:
+        by_case = layout.startswith("case")
+    else:
+        by_case = cases_come_first(root, [(entry.top, entry.name, entry.path) for entry in entries], is_image)
+    readings: dict[tuple[str, str, str], Reading] = {}
+    images: dict[str, dict[str, Path]] = {}
+    spelling: dict[str, str] = {}
+    for entry in entries:
+        case, source = (entry.top, entry.name) if by_case else (without_suffix(entry.name) or entry.top, entry.top)
+        if by_case and not source and entry.phase:
+            source = "segmentation"
+        source = spelling.setdefault(source.casefold(), source)
+        if not source or is_image(source):
+            if images.setdefault(case, {}).setdefault(entry.phase, entry.path) != entry.path:
+                unused.append(entry.path)
+            continue
+        reading = Reading(source, entry.path, phase=entry.phase)
+        if (first := readings.setdefault((case, source, entry.phase), reading)) != reading:
+            raise InputError(
+                f"{first.path} and {entry.path.name} would both be the source {source} of case {case}. "
+                "Move one away, or list the files in a CSV manifest."
+            )
+    if not readings:
+        raise InputError(f"{root}: It holds only images, and no segmentations. Name the images with --image NAME.")
+    cases = {case for case, _, _ in readings}
+    unused += [path for case, found in images.items() if case not in cases for path in found.values()]
+    shape = LAYOUTS[not by_case] + "/structure" * any(reading.path.is_dir() for reading in readings.values())
+    return listing_of([(case, reading) for (case, _, _), reading in readings.items()], images, shape, unused)
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    """Whether a name is one of the user's, in which * stands for any text."""
+    key = name_key(name)
+    return any(key == name_key(given) or fnmatch.fnmatchcase(key, name_key(given)) for given in patterns)
+
+
+def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The segmentation files and the folders in a folder. A broken link counts as a file, so that its case fails."""
+    try:
+        with os.scandir(folder) as found:
+            items = sorted((item.name, item.is_dir()) for item in found if not _CLUTTER.match(item.name))
+    except OSError as error:
+        raise InputError(f"{folder}: It cannot be read: {error.strerror or error}.") from error
+    files = [folder / name for name, is_folder in items if not is_folder]
+    return (
+        [path for path in files if is_segmentation(path) or path.name.lower().endswith(".seq.mrb")],
+        [folder / name for name, is_folder in items if is_folder],
+    )
+
+
+def _entries(top: Path, image: str | None, ignore: Sequence[str], unused: list[Path]) -> list[_Entry]:
+    files, folders = _contents(top)
+    found = [(series_stem(path), path) for path in files]
+    for folder in folders:
+        if matches(folder.name, ignore) or (folder / _RESULTS).exists():
+            continue
+        inside, deeper = _contents(folder)
+        phases = [split_phase(series_stem(path))[1] for path in inside]
+        if split_phase(folder.name) in (("", "ED"), ("", "ES")) or sorted(phases) == list(PHASES):
+            found += [(f"{folder.name}_{series_stem(path)}", path) for path in inside]
+        elif inside or (matches(folder.name, [image]) if image else is_image_name(folder.name)):
+            found.append((folder.name, folder))
+        elif nested := next((path for below in deeper for path in _contents(below)[0]), None):
+            raise InputError(
+                f"{nested} lies deeper than {_EXPECTED}. Name the folder that holds the cases, "
+                "leave this one out with --ignore NAME, or list the files in a CSV manifest."
+            )
+        else:
+            unused.append(folder)
+    named = [(without(name, top.name), name, path) for name, path in found]
+    return [_Entry(top.name, n, path) for n, full, path in named if not (matches(n, ignore) or matches(full, ignore))]
+
+
+def _with_phases(entries: list[_Entry]) -> list[_Entry]:
+    """ED in a name is a phase only where the same name occurs with ES too: a rater may be called Ed."""
+    split = [split_phase(entry.name) for entry in entries]
+    if not {name for name, phase in split if phase == "ED"} & {name for name, phase in split if phase == "ES"}:
+        return entries
+    return [dataclasses.replace(entry, name=name, phase=phase) for entry, (name, phase) in zip(entries, split)]

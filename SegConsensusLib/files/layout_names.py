@@ -1,0 +1,65 @@
+"""What the names of files and folders give away."""
+
+import re
+
+from .manifest import PHASES, phase_key
+
+_IMAGE = {"image", "images", "imaging", "img", "ct", "mr", "mri", "scan", "scans", "volume", "cine", "dicom", "flair"}
+_IMAGE_DETAIL = {"tr", "ts", "raw", "original", "t", "w", "ce", "c", "d"}
+_ALGORITHM = {"algorithm", "algo", "model", "auto", "automatic", "ai", "pred", "prediction", "predicted", "software"}
+_ALGORITHM |= {"unet", "nnunet", "net", "totalsegmentator"}
+_SOURCE = {"rater", "reader", "expert", "observer", "annotator", "annotation", "radiologist", "radiographer", "dr"}
+_SOURCE |= {"oncologist", "resident", "student", "manual", "reference", "truth", "gt", "gold", "source", "method"}
+_CASE = {"case", "patient", "pat", "subject", "sub", "subj", "participant", "exam", "study", "nodule", "id"}
+_SUFFIX = re.compile(r"[-_. ](seg|segmentation|labels?|mask|gt|pred|prediction|image|img|0000)$", re.IGNORECASE)
+_PHASE = re.compile(r"(?<![a-z])(e[ds]|(end[-_ ]?)?(dia|sy)stol(e|ic))(?![a-z])", re.IGNORECASE)
+_GAPS = "-_. "
+
+
+def is_image_name(name: str) -> bool:
+    words = _words(name)
+    return bool(words & _IMAGE and words <= _IMAGE | _IMAGE_DETAIL) or bool(re.fullmatch(r"(?i)t[12](w|ce?)?", name))
+
+
+def is_algorithm_name(name: str) -> bool:
+    return bool(_singular(name) & _ALGORITHM)
+
+
+def is_source_name(name: str) -> bool:
+    return bool(_singular(name) & (_ALGORITHM | _SOURCE))
+
+
+def is_case_name(name: str) -> bool:
+    return bool(_words(name) & _CASE or re.search(r"\d{3}", name))
+
+
+def split_phase(name: str) -> tuple[str, str]:
+    """("ann", "ED") for ann_ED; the name and "" where it names no phase."""
+    found = list(_PHASE.finditer(name))
+    if not found or (phase := phase_key(found[-1][0])) not in PHASES:
+        return name, ""
+    return _cut(name, *found[-1].span()), phase
+
+
+def without(name: str, part: str) -> str:
+    """ann for case1_ann in the folder case1."""
+    found = re.search(rf"^{re.escape(part)}($|(?=[-_. ]))|(?<=[-_. ]){re.escape(part)}$", name, re.IGNORECASE)
+    return _cut(name, *found.span()) if found else name
+
+
+def without_suffix(name: str) -> str:
+    """case1 for case1_seg, and for nnU-Net's case1_0000."""
+    short = _SUFFIX.sub("", name)
+    return name if name.endswith("0000") and not re.search(r"\d", short) else short
+
+
+def _cut(name: str, start: int, stop: int) -> str:
+    return (name[:start].rstrip(_GAPS) + name[stop:]).strip(_GAPS)
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)}
+
+
+def _singular(name: str) -> set[str]:
+    return {word.removesuffix("s") for word in _words(name)}

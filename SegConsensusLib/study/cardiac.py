@@ -1,0 +1,156 @@
+"""The function of one left ventricle according to each source, and how well the sources agree."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..files.manifest import PHASES
+from ..files.read import Inputs
+from ..files.series import Series, read_series
+from ..model.atomic import PathLike
+from ..model.errors import InputError
+from ..model.mask import Mask
+from ..model.progress import Progress, part, report
+from ..model.readings import raters_by_source
+from ..model.reconcile import common_grid, onto
+from ..model.source import Label, Source
+from ..model.table import Table
+from .cardiac_frames import Frame, Heart, compared_frames, heart_of
+from .cardiac_inputs import named_sources
+from .cardiac_labels import heart_parts
+from .cardiac_options import CardiacOptions
+from .cardiac_tables import PARTS, STRUCTURES, accuracy_tables, curves_table, function_table
+from .cohort_folder import HasTables, check_results_folder, write_tables
+from .evaluate import evaluate
+from .evaluation import Evaluation
+
+_SHOWN = ("source", "role", "edv_ml", "esv_ml", "stroke_volume_ml", "ejection_fraction_percent", "myocardial_mass_g")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Cardiac(HasTables):
+    """Every entry of ``tables`` is an attribute too: ``function``, ``volume_curves``, ``point_to_surface``, ...
+
+    ``evaluation`` holds both phases, with structures such as "cavity (ED)"; it is None for a single source.
+    """
+
+    tables: Mapping[str, Table]
+    options: CardiacOptions
+    evaluation: Evaluation | None
+    notes: tuple[str, ...]
+    files: tuple[Path, ...]
+
+    def save(self, folder: PathLike, *, force: bool = False) -> Path:
+        """Write the tables and run.json. ``force`` replaces earlier results."""
+        check_results_folder(Path(folder), force=force)
+        record = {"kind": "cardiac", "options": self.options.to_dict(), "notes": self.notes}
+        record["inputs"] = [{"name": path.name} for path in self.files]
+        write_tables(Path(folder), self.tables, record, force=force, inputs=self.files)
+        return Path(folder)
+
+    def __repr__(self) -> str:
+        parts = [repr(self.function.select(*_SHOWN))]
+        if len(self.function) > 1:
+            deviations = self.function.select("source", "ejection_fraction_deviation", "myocardial_mass_deviation")
+            parts.append(f"Deviation from the raters' mean, as a fraction of it\n{deviations!r}")
+        return "\n\n".join([*parts, *(f"Note: {note}" for note in self.notes)])
+
+
+def cardiac(
+    raters: Inputs,
+    algorithms: Inputs | None = None,
+    *,
+    image: Any = None,
+    options: CardiacOptions | None = None,
+    progress: Progress | None = None,
+    **changes: Any,
+) -> Cardiac:
+    """Volumes, ejection fraction and mass by source. Keywords are any of the ``CardiacOptions``.
+
+    Each source is a series: a 3D+t file or image, a list of frames, or a dict by frame such as
+    ``{"ED": ..., "ES": ...}``. ``image`` is one grey-value frame to show behind the outlines.
+    """
+    options = CardiacOptions.of(options, **changes)
+    people, programs = named_sources(raters, algorithms)
+    series = {}
+    for i, (name, item) in enumerate((people | programs).items()):
+        report(progress, 0.5 * i / (len(people) + len(programs)), f"Reading {name}")
+        series[name] = read_series(item, name=name, options=options)
+    if not series:
+        raise InputError("At least one segmented series is needed.")
+    parts = heart_parts(series, options)
+    hearts = {name: heart_of(own, parts[name], options) for name, own in series.items()}
+    if not any(len(heart.drawn) > 1 for heart in hearts.values()):
+        raise InputError(
+            "No source has a cavity in two frames. Give 3D+t files, or a file each for end-diastole and end-systole "
+            "(--ed and --es)."
+        )
+    rater_of = raters_by_source(list(people), list(programs), options.rater_of or {})
+    tables = {"function": function_table(hearts, people, rater_of, options.density)}
+    tables["volume_curves"] = curves_table(hearts)
+    compared = compared_frames(hearts, people)
+    notes = _notes(hearts, compared)
+    evaluation = None
+    if people and len(series) > 1:
+        sources, resampled = _sources(series, hearts, compared, people)
+        plain = dataclasses.replace(options, mapping=None, match_by="name", composites=None, abstain=True)
+        groups = ({name: sources[name] for name in group} for group in (people, programs))
+        evaluation = evaluate(*groups, image=image, options=plain, progress=part(progress, 0.5, 1))
+        tables |= accuracy_tables(evaluation.pairwise) | dict(evaluation.tables)
+        notes += [*resampled, *evaluation.notes]
+    files = tuple(path for own in series.values() for path in own.files)
+    return Cardiac(tables, options, evaluation, tuple(dict.fromkeys(notes)), files)
+
+
+def _sources(
+    series: Mapping[str, Series], hearts: Mapping[str, Heart], compared: Mapping[str, Mapping[str, str]], raters: Any
+) -> tuple[dict[str, Source], list[str]]:
+    """Each source with both phases' structures on one grid, without those that no rater drew; and notes."""
+    masks = {
+        name: {
+            f"{kind} ({phase})": mask
+            for phase, key in compared[name].items()
+            for kind, mask in zip(PARTS, _three(hearts[name].frames[key], name in raters))
+            if mask.count
+        }
+        for name in series
+    }
+    drawn = {structure for name in raters for structure in masks[name]}
+    pieces = [Source(name, m.grid, {s: m}, {s: Label()}) for name, own in masks.items() for s, m in own.items()]
+    grid, notes = common_grid(pieces)
+    labels = {structure: Label(i) for i, structure in enumerate(STRUCTURES, 1) if structure in drawn}
+    sources = {}
+    for name, own in masks.items():
+        # What an algorithm lacks it has missed; naming it keeps a lone structure from matching another.
+        wanted = [structure for structure in labels if structure in own or name not in raters]
+        found = [(s, onto(own[s], grid) if s in own else Mask.empty(grid), labels[s]) for s in wanted]
+        sources[name] = Source.of_masks(name, grid, found)
+    return sources, notes
+
+
+def _three(frame: Frame, rater: bool) -> tuple[Mask, Mask, Mask]:
+    """A rater who drew only one of the two has not drawn the epicardial border."""
+    undrawn = rater and not (frame.cavity.count and frame.myocardium.count)
+    union = Mask.empty(frame.cavity.grid) if undrawn else Mask.union([frame.cavity, frame.myocardium])
+    return frame.cavity, frame.myocardium, union
+
+
+def _notes(hearts: Mapping[str, Heart], compared: Mapping[str, Mapping[str, str]]) -> list[str]:
+    notes = []
+    for name, heart in hearts.items():
+        ed, es = heart.at("ED"), heart.at("ES")
+        if not (ed and es and ed.cavity.count and es.cavity.count):
+            notes.append(f"{name} has no cavity at one of the two phases, and so no ejection fraction.")
+        elif ed.cavity.volume_ml < es.cavity.volume_ml:
+            notes.append(f"The cavity of {name} is larger at end-systole than at end-diastole. Are the two swapped?")
+        if ed and not ed.myocardium.count:
+            notes.append(f"{name} has no myocardium at end-diastole, and so no mass.")
+        if 2 < len(heart.drawn) < len(heart.frames):
+            notes.append(f"{name} has a cavity in only {len(heart.drawn)} of its {len(heart.frames)} frames.")
+    for phase in PHASES:
+        keys = {name: own[phase] for name, own in compared.items() if phase in own}
+        if len(set(keys.values())) > 1 or any(key != hearts[name].phases.get(phase) for name, key in keys.items()):
+            listed = ", ".join(f"{name} {key}" for name, key in keys.items())
+            notes.append(f"The shapes at {phase} are compared in these frames: {listed}.")
+    return notes

@@ -1,0 +1,82 @@
+"""Finding the cavity and the myocardium among the structures of a series."""
+
+import re
+from collections.abc import Mapping
+
+from ..files.series import Series
+from ..model.errors import InputError
+from ..model.mask import Mask
+from ..model.matching import MatchOptions, match_structures, name_key
+from ..model.source import Label
+from .cardiac_options import CardiacOptions
+
+Parts = tuple[list[str], list[str]]
+"""What a source calls the parts of the cavity, and those of the myocardium."""
+
+_LV = r"(?:lv|(?:heart )?left ventric(?:le|ular)(?: of heart)?|heart ventricle left)"
+_POOL = r"(?:cavity|blood ?pool|lumen|endo|endocardium)"
+_NAMES = {
+    "cavity": re.compile(rf"lvc|{_LV}|(?:{_LV} ?)?{_POOL}"),
+    "myocardium": re.compile(rf"lvm|(?:{_LV} ?|heart )?(?:myo|myocardium|epi|epicardium)(?: of {_LV})?|{_LV} wall"),
+}
+_NAMELESS = re.compile(r"(?:segment |label )?\d+")
+
+
+def heart_parts(series: Mapping[str, Series], options: CardiacOptions) -> dict[str, Parts]:
+    """Each source's cavity and myocardium. Where labels could mean something else, the user is asked."""
+    labels = {
+        name: {part: label for frame in own.frames.values() for part, label in frame.labels.items()}
+        for name, own in series.items()
+    }
+    matches = match_structures(labels, MatchOptions(mapping=options.mapping, match_by=options.match_by))
+    parts = {}
+    for name, own in labels.items():
+        called = {part: structure for structure, match in matches.items() for part in match.get(name, ())}
+        cavity = _chosen(options.cavity, "cavity", called, own)
+        wall = _chosen(options.myocardium, "myocardium", called, own)
+        rest = {part: own[part].value for part in called if part not in (*cavity, *wall)}
+        plain = all(_NAMELESS.fullmatch(name_key(called[part])) for part in rest)
+        usual = plain and {own[part].value for part in called} <= {1, 2}
+        if not options.cavity and not cavity and rest:
+            if len(matches) > 1 and not usual:
+                raise InputError(
+                    f"{name} has the structures {', '.join(called.values())}. Say which are the left ventricle's "
+                    "with --cavity and --myocardium (cavity=, myocardium=)."
+                )
+            cavity = [part for part, value in rest.items() if value == 1 or len(matches) == 1 or wall]
+        if not options.myocardium and not wall and usual and len(matches) > 1:
+            wall = [part for part in rest if part not in cavity]
+        if set(cavity) & set(wall):
+            raise InputError(f"The cavity and the myocardium of {name} are the same structure, {cavity[0]}.")
+        if not options.cavity and not options.myocardium and usual:
+            _check_order(series[name], cavity, wall)
+        parts[name] = (cavity, wall)
+    if not any(cavity for cavity, _ in parts.values()):
+        wanted = f"the cavity {options.cavity}" if options.cavity else "a cavity"
+        raise InputError(f"No source has {wanted}. They have: {', '.join(matches) or 'nothing'}.")
+    return parts
+
+
+def _chosen(given: str | None, kind: str, called: Mapping[str, str], labels: Mapping[str, Label]) -> list[str]:
+    if given is None:
+        return [part for part, structure in called.items() if _NAMES[kind].fullmatch(name_key(structure))]
+    found = []
+    for wanted in map(name_key, given.split("+")):
+        by_name = [part for part, structure in called.items() if name_key(structure) == wanted]
+        found += by_name or [part for part in called if wanted in (name_key(part), str(labels[part].value))]
+    return found
+
+
+def _check_order(series: Series, cavity: list[str], wall: list[str]) -> None:
+    """Some data sets number the other way round, which shows: the myocardium lies round the cavity."""
+    for frame in series.frames.values():
+        found = [[frame.structures[part] for part in parts if part in frame.structures] for parts in (cavity, wall)]
+        if all(found):
+            outer, inner = map(Mask.union, found)
+            around = sum(a < b and d < c for a, b, c, d in zip(outer.start, inner.start, outer.stop, inner.stop))
+            if inner.count and around >= 2:
+                raise InputError(
+                    f"In {series.name}, label 1 lies round label 2, so it does not look like the cavity. "
+                    "Say which is which, as with --cavity 2 --myocardium 1."
+                )
+            return

@@ -1,0 +1,131 @@
+"""Evaluating a whole study."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..files.series import read_frames
+from ..model.atomic import PathLike
+from ..model.errors import InputError
+from ..model.progress import Progress, part, report
+from ..model.table import Table
+from .cardiac import Cardiac
+from .cardiac_tables import cardiac_summaries
+from .cohort_case import case_arguments, case_seconds, compute_case, score_case
+from .cohort_folder import HasTables, check_results_folder
+from .cohort_options import CohortOptions
+from .cohort_plan import Plan, plan_cohort
+from .cohort_record import STORE, load_cohort, per_case_names, save_cohort
+from .cohort_tables import joined
+from .cohort_wording import cohort_text
+from .evaluation import Evaluation
+from .tasks import Task, run_tasks
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Cohort(HasTables):
+    """Every entry of ``tables`` is an attribute too: ``summary``, ``pairwise``, ``failures``, ...
+
+    ``computed`` are the cases that this run had to work on; the others' results were already in ``folder``.
+    """
+
+    plan: Plan
+    options: CohortOptions
+    tables: Mapping[str, Table]
+    folder: Path | None = None
+    computed: tuple[str, ...] = ()
+
+    @property
+    def cases(self) -> tuple[str, ...]:
+        """The ids of the cases that have results."""
+        failed = set(self.failures["case"])
+        return tuple(case for case in self.plan.cases if case not in failed)
+
+    def evaluate(self, case: str, progress: Progress | None = None) -> Evaluation:
+        """One case, computed again from its files, with its image if it has one."""
+        result = self._computed(case, progress)
+        evaluation = result.evaluation if isinstance(result, Cardiac) else result
+        if evaluation is None:
+            raise InputError(f"Case {case} has no two sources to compare.")
+        return evaluation
+
+    def cardiac(self, case: str, progress: Progress | None = None) -> Cardiac:
+        """One heart, computed again from its files."""
+        if not self.plan.cardiac:
+            raise InputError("This is not a cardiac cohort.")
+        return self._computed(case, progress)
+
+    def _computed(self, case: str, progress: Progress | None) -> Any:
+        if case not in self.plan.cases:
+            raise InputError(f"The cohort has no case {case!r}.")
+        files = self.plan.cases[case]
+        shown = files.image if files.image and files.image.exists() else None
+        if shown and self.plan.cardiac:
+            shown = next(iter(read_frames(shown).values()))
+        arguments = case_arguments(files, self.options, self.plan.cardiac, self.plan.roles)
+        arguments["options"] = {k: str(v) if isinstance(v, Path) else v for k, v in arguments["options"].items()}
+        return compute_case(**arguments, shown=shown, progress=progress)
+
+    def __repr__(self) -> str:
+        return cohort_text(self.plan, self.tables)
+
+
+def cohort(
+    study: PathLike,
+    out: PathLike | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    options: CohortOptions | None = None,
+    progress: Progress | None = None,
+    **changes: Any,
+) -> Cohort:
+    """Evaluate every case of a folder or a manifest. Keywords are any of the ``CohortOptions``.
+
+    With ``out`` the tables are saved there, and running again computes only what is missing or has changed. A case
+    that fails is listed in ``failures``. ``jobs`` is the number of cores; ``scheduler`` the address of a Dask cluster.
+    """
+    if options is not None and not isinstance(options, CohortOptions):
+        options = CohortOptions(**options.to_dict())
+    options, folder = CohortOptions.of(options, **changes), None if out is None else Path(out)
+    report(progress, 0, "Finding the cases")
+    plan = plan_cohort(study, options=options, skip=[folder, folder / STORE] if folder else [])
+    if folder:
+        check_results_folder(folder, force=force, cases=plan.cases)
+    everyone = plan.roles
+    tasks = [
+        Task(case, case_arguments(files, options, plan.cardiac, everyone), case_seconds(files, options))
+        for case, files in plan.cases.items()
+    ]
+    with contextlib.ExitStack() as stack:
+        store = folder / STORE if folder else Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        outcomes = run_tasks(
+            score_case, tasks, store=store, jobs=jobs, scheduler=scheduler, progress=part(progress, 0, 0.95)
+        )
+        report(progress, 0.95, "Statistics")
+        tables = joined((outcome.name, outcome.value) for outcome in outcomes if not outcome.error)
+        tables = _with_statistics(tables, options)
+        tables["failures"] = Table(({"case": o.name, "cause": o.error} for o in outcomes if o.error), ("case", "cause"))
+        if gaps := [{"case": case, "source": source} for source, cases in plan.gaps().items() for case in cases]:
+            tables["not_scored"] = Table(gaps)
+        if folder:
+            report(progress, 0.98, "Saving the tables")
+            save_cohort(folder, plan, options, outcomes, tables, force=force, manifest=Path(study))
+    if progress:
+        progress(1, "Done")
+    return Cohort(plan, options, tables, folder, tuple(outcome.name for outcome in outcomes if not outcome.reused))
+
+
+def open_cohort(folder: PathLike) -> Cohort:
+    """The cohort in a results folder, as it was saved. Its data is needed only to ``evaluate`` a case again."""
+    return Cohort(*load_cohort(Path(folder)), Path(folder))
+
+
+def _with_statistics(tables: dict[str, Table], options: CohortOptions) -> dict[str, Table]:
+    from .statistics import cohort_tables
+
+    return cohort_tables(tables, options) | cardiac_summaries(tables) | per_case_names(tables)

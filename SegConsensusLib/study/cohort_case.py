@@ -1,0 +1,168 @@
+"""One case of a cohort: what its task is given, and what it returns."""
+
+import contextlib
+import dataclasses
+import json
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..consensus.options import RATINGS
+from ..files.images import IMAGE_SUFFIXES
+from ..files.layout import matches
+from ..files.manifest import CaseFiles
+from ..files.read import read_all
+from ..model.case import Case
+from ..model.errors import InputError
+from ..model.mask import Mask
+from ..model.progress import Progress
+from ..model.source import Source, unused_name
+from ..model.table import Table
+from .cardiac_options import CardiacOptions
+from .cohort_options import CohortOptions
+from .evaluate import evaluate
+from .evaluation import Evaluation
+from .options import Options
+
+if TYPE_CHECKING:
+    from .cardiac import Cardiac
+
+_CASE_S, _BYTES_PER_S = 0.02, 1e6  # A rough cost; compressed masks unpack to hundreds of times their size.
+
+
+def case_arguments(
+    files: CaseFiles, options: CohortOptions, cardiac: bool, everyone: Collection[str]
+) -> dict[str, Any]:
+    """All that a case's numbers depend on and no more, since a change to any of it has the case computed again."""
+    groups: dict[str, dict[str, Any]] = {"rater": {}, "algorithm": {}}
+    for reading in files.readings:
+        if cardiac and reading.phase:
+            frames = groups[reading.role].setdefault(reading.source, {})
+            if isinstance(frames, dict):  # A whole series of the same source sorts first, and has these frames.
+                frames[reading.phase] = reading.path
+        else:
+            groups[reading.role][reading.source] = reading.path
+    line = options.line_segmenter
+    return {
+        "raters": groups["rater"],
+        "algorithms": groups["algorithm"],
+        "image": files.image if line or any(_needs_grid(reading.path) for reading in files.readings) else None,
+        "options": _own_options(files, options, CardiacOptions if cardiac else Options, everyone),
+        "cardiac": cardiac,
+        "line": line,
+    }
+
+
+def case_seconds(files: CaseFiles, options: CohortOptions) -> float:
+    size = 0
+    for reading in files.readings:
+        with contextlib.suppress(OSError):
+            size += sum(f.stat().st_size for f in (reading.path.iterdir() if reading.path.is_dir() else [reading.path]))
+    return _CASE_S + size / _BYTES_PER_S + options.line_segmenter
+
+
+def score_case(**arguments: Any) -> dict[str, Any]:
+    """The task: a case's tables by column, with its notes as one of them."""
+    result = compute_case(**arguments)
+    tables = dict(result.tables) | {"notes": Table({"note": note} for note in result.notes)}
+    return {name: {column: table[column] for column in table.columns} for name, table in tables.items()}
+
+
+def compute_case(
+    raters: Mapping[str, Any],
+    algorithms: Mapping[str, Any],
+    image: Any,
+    options: Mapping[str, Any],
+    cardiac: bool,
+    line: bool,
+    shown: Any = None,
+    progress: Progress | None = None,
+) -> "Evaluation | Cardiac":
+    """``image`` is what the numbers need; ``shown`` is an image that the result only keeps."""
+    if cardiac:
+        from .cardiac import cardiac as heart
+
+        return heart(raters, algorithms, image=shown, options=CardiacOptions(**options), progress=progress)
+    if not raters:
+        raise InputError(f"It has no rater, only {', '.join(algorithms)}.")
+    if len(raters) + len(algorithms) + line < 2:
+        raise InputError(f"It has only one source, {next(iter(raters))}; at least two are needed.")
+    chosen = Options(**options)
+    sources = read_all({**raters, **algorithms}, chosen, reference=image)
+    people, programs = sources[: len(raters)], sources[len(raters) :]
+    if line:
+        programs.append(_line_source(people, image, chosen, unused_name("line", {s.name for s in sources})))
+    return evaluate(Case.of(people, programs, chosen), image=shown, options=chosen, progress=progress)
+
+
+def _line_source(raters: list[Source], image: Any, options: Options, name: str) -> Source:
+    """Moltz's protocol: each structure segmented from the largest axial diameter of the raters' union."""
+    from ..files.read import read_intensities
+    from ..segment.lesion import largest_diameter, segment_tumour
+
+    if image is None:
+        raise InputError("It has no image, which the line segmenter needs.")
+    twin = [raters[0].renamed(name)] * (len(raters) == 1)  # A case has two sources; a copy leaves the union as it is.
+    case, grey = Case.of(raters, twin, options), read_intensities(image)
+    found, notes = {}, []
+    for structure, masks in case.masks.items():
+        if structure not in case.composites and any(mask.count for mask in masks.values()):
+            line = largest_diameter(case, structure)
+            if (line[0] == line[1]).all():
+                notes.append(f"{structure} is a single voxel wide, so it has no line.")
+                continue
+            tumour = segment_tumour(grey, line, spacing=options.spacing)
+            found[structure] = tumour.mask
+            notes += tumour.notes
+    grid = next(iter(found.values()), Mask.empty(case.grid)).grid
+    source = Source.of_masks(name, grid, [(s, mask, case.labels[s]) for s, mask in found.items()])
+    return dataclasses.replace(source, notes=tuple(notes))
+
+
+def _needs_grid(path: Path) -> bool:
+    """Contours and surfaces are drawn onto the image's grid."""
+    if path.is_dir():
+        return not any(_is_raster(name) for name in os.listdir(path))
+    return not _is_raster(path.name)
+
+
+def _is_raster(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def _own_options(
+    files: CaseFiles, options: CohortOptions, kind: type[Options], everyone: Collection[str]
+) -> dict[str, Any]:
+    """The options that are set, without their entries for sources that only other cases have."""
+    present = [reading.source for reading in files.readings]
+
+    def elsewhere(name: str) -> bool:
+        return not any(matches(s, [name]) for s in present) and any(matches(s, [name]) for s in everyone)
+
+    values = {}
+    for field in dataclasses.fields(kind):
+        value = getattr(options, field.name)
+        if field.name in RATINGS:
+            value = tuple(entry for entry in value if not elsewhere(entry.rpartition("=")[0]))
+        elif field.name == "mapping":
+            value = {key: to for key, to in (value or {}).items() if not elsewhere(key.rpartition(":")[0])} or None
+        elif field.name == "rater_of":
+            listed = {reading.source: reading.rater for reading in files.readings if reading.rater}
+            value = listed | {key: rater for key, rater in (value or {}).items() if not elsewhere(key)} or None
+        if type(value) is type(field.default) and value == field.default:
+            continue
+        if names_a_file(field, value):
+            value = Path(value).absolute()
+        else:
+            try:
+                json.dumps(value)
+            except TypeError as error:
+                raise InputError(f"In a cohort, {field.name} must be a number, a text or a file's path.") from error
+        values[field.name] = value
+    return values
+
+
+def names_a_file(field: dataclasses.Field[Any], value: object) -> bool:
+    """Such a file (aliases, a prior) is an input like any other."""
+    return isinstance(value, str | os.PathLike) and field.metadata["choices"] is None and os.path.isfile(value)

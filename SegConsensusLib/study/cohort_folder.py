@@ -1,0 +1,110 @@
+"""A results folder of tables: written so that an interruption at any point can be made good by running again."""
+
+import itertools
+import json
+import shutil
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..model.atomic import atomic_file, atomic_folder, check_target
+from ..model.errors import InputError
+from ..model.table import Table, csv_text
+from .saving import RECORD, check_folder, versions
+
+FORMAT_VERSION = 1
+
+_ROWS_AT_ONCE = 500
+
+
+class HasTables:
+    """Makes each entry of ``tables`` an attribute."""
+
+    tables: Mapping[str, Table]
+
+    def __getattr__(self, name: str) -> Table:
+        tables = vars(self).get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"This result has no table {name!r}; it has {', '.join(tables)}.")
+        return tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """A folder's run.json; empty if there is none, or it is damaged."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def check_results_folder(folder: Path, *, force: bool, cases: Collection[str] = ()) -> None:
+    """Refuse a folder with other results. Those of a cohort that shares some of ``cases`` are brought up to date."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but a folder is needed.")
+    record = read_record(folder)
+    if record.get("kind") != "cohort" or not any(case in record.get("cases", ()) for case in cases):
+        check_folder(folder, force=force)
+
+
+def write_tables(
+    folder: Path,
+    tables: Mapping[str, Table],
+    record: Mapping[str, Any],
+    *,
+    force: bool,
+    inputs: Collection[Path],
+    more: Callable[[Path], None] | None = None,
+) -> None:
+    """Write a CSV file for each table, what ``more`` adds, and the record. What an earlier run wrote is removed."""
+    earlier = _own_files(folder)
+    record = {"format_version": FORMAT_VERSION, "versions": versions(), **record}
+    for leftover in folder.glob(".segconsensus-*") if earlier else ():
+        shutil.rmtree(leftover, ignore_errors=True)
+    given = [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]
+    with atomic_folder(folder, force=True, inputs=given, last=RECORD) as stage:
+        for name, table in tables.items():
+            _write_csv(table, stage / f"{name}.csv")
+        if more:
+            more(stage)
+        outputs = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+        for name in outputs:
+            check_target(folder / name, force=force or name in earlier, inputs=given)
+        _write_record(stage / RECORD, record | {"outputs": outputs})
+        if folder.exists():
+            # While the files move, the folder is marked as unfinished, and its record owns both runs' files.
+            with atomic_file(folder / RECORD, force=True) as target:
+                _write_record(target, record | {"unfinished": True, "outputs": sorted({*earlier, *outputs})})
+            for name in earlier - set(outputs):
+                if (folder / name).resolve() not in {path.resolve() for path in given}:
+                    (folder / name).unlink(missing_ok=True)
+
+
+def _own_files(folder: Path) -> set[str]:
+    """What an earlier run left here, with any report on it."""
+    record = read_record(folder)
+    names = [*record.get("outputs", ()), *(_report_files(folder) if record else ())]
+    return {n for n in names if (folder / n).is_file() and (folder / n).resolve().is_relative_to(folder.resolve())}
+
+
+def _report_files(folder: Path) -> list[str]:
+    return ["report.html", *(path.relative_to(folder).as_posix() for path in folder.glob("figures/*.svg"))]
+
+
+def _write_record(path: Path, record: Mapping[str, Any]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        json.dump(record, file, indent=1, default=str)
+        file.write("\n")
+
+
+def _write_csv(table: Table, path: Path) -> None:
+    """In pieces, so that the text of a large table is never held whole."""
+    data = getattr(table, "data", None)
+    lines = iter(zip(*data.values()) if data else (row.values() for row in table))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(csv_text([table.columns]))
+        while text := csv_text(itertools.islice(lines, _ROWS_AT_ONCE)):
+            file.write(text)

@@ -1,0 +1,124 @@
+"""A cohort in its results folder. Paths are stored relative to the folder too, so both can move together."""
+
+import contextlib
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..files.manifest import CaseFiles, Reading
+from ..model.errors import InputError
+from ..model.table import Table
+from .cohort_case import names_a_file
+from .cohort_folder import FORMAT_VERSION, read_record, write_tables
+from .cohort_options import CohortOptions
+from .cohort_plan import Plan
+from .cohort_tables import Columns, ColumnTable, joined
+from .tasks import Outcome
+
+STORE = "cases"
+
+_TABLES = f"{STORE}/tables.jsonl"
+"""The tables with their types, which CSV loses: a line [case, tables] for each case, then [null, statistics]."""
+
+
+def save_cohort(
+    folder: Path,
+    plan: Plan,
+    options: CohortOptions,
+    outcomes: Iterable[Outcome],
+    tables: Mapping[str, Table],
+    *,
+    force: bool,
+    manifest: Path,
+) -> None:
+    home = folder.resolve()
+
+    def place(path: Path) -> str:
+        whole = path.parent.resolve() / path.name
+        with contextlib.suppress(ValueError):  # On another drive.
+            return Path(os.path.relpath(whole, home)).as_posix()
+        return whole.as_posix()
+
+    def write_lines(stage: Path) -> None:
+        (stage / STORE).mkdir()
+        with (stage / _TABLES).open("w", encoding="ascii") as file:
+            file.writelines(f"[{json.dumps(o.name)}, {o.text}]\n" for o in outcomes if not o.error)
+            derived = {name: table for name, table in tables.items() if not isinstance(table, ColumnTable)}
+            columns = {name: {column: table[column] for column in table.columns} for name, table in derived.items()}
+            file.write(json.dumps([None, columns], default=lambda value: value.item()) + "\n")
+
+    paths = [f.name for f in dataclasses.fields(options) if names_a_file(f, getattr(options, f.name))]
+    record = {
+        "kind": "cohort",
+        "options": options.to_dict() | {name: place(Path(getattr(options, name))) for name in paths},
+        "path_options": paths,
+        "layout": plan.layout,
+        "cardiac": plan.cardiac,
+        "tables": list(tables),
+        "written_in": home.as_posix(),
+        "cases": {
+            case: {
+                "readings": [[r.source, place(r.path), r.role, r.rater, r.phase] for r in files.readings],
+                "images": {phase: place(path) for phase, path in files.images.items()},
+            }
+            for case, files in plan.cases.items()
+        },
+    }
+    inputs = [manifest, *(Path(getattr(options, name)) for name in paths)]
+    write_tables(folder, tables, record, force=force, inputs=inputs, more=write_lines)
+
+
+def load_cohort(folder: Path) -> tuple[Plan, CohortOptions, dict[str, Table]]:
+    record = read_record(folder)
+    if record.get("unfinished") or (not record and (folder / STORE).is_dir()):
+        raise InputError(f"{folder}: This cohort was interrupted. Run it again to finish it.")
+    if record.get("kind") != "cohort":
+        raise InputError(f"{folder} does not hold the results of a cohort.")
+    try:
+        if record["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later version of SegConsensus. Update to open it.")
+        return _loaded(folder, record)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{folder}: The results are damaged ({error!r}). Run the cohort again.") from error
+
+
+def per_case_names(tables: dict[str, Table]) -> dict[str, Table]:
+    """The cohort's ``summary`` takes the name of the cases' own."""
+    return {"case_summary" if name == "summary" else name: table for name, table in tables.items()}
+
+
+def _loaded(folder: Path, record: Mapping[str, Any]) -> tuple[Plan, CohortOptions, dict[str, Table]]:
+    homes = (folder.resolve(), Path(record["written_in"]))
+
+    def located(place: str) -> Path:
+        """Beside the folder if the data moved with it, else where the data was."""
+        paths = [Path(os.path.normpath(home / place)) for home in homes]
+        return next(filter(os.path.exists, paths), paths[0])
+
+    cases = {
+        case: CaseFiles(
+            tuple(Reading(source, located(place), *rest) for source, place, *rest in files["readings"]),
+            {phase: located(place) for phase, place in files["images"].items()},
+        )
+        for case, files in record["cases"].items()
+    }
+    values = {name: value for name, value in record["options"].items() if name in CohortOptions.__dataclass_fields__}
+    values |= {name: str(located(values[name])) for name in record["path_options"]}
+    derived: dict[str, Table] = {}
+
+    def lines() -> Iterator[tuple[str, Mapping[str, Columns]]]:
+        with (folder / _TABLES).open(encoding="ascii") as file:
+            for case, own in map(json.loads, file):
+                if case is None:
+                    derived.update({name: Table(ColumnTable(data), list(data)) for name, data in own.items()})
+                else:
+                    yield case, own
+
+    tables = per_case_names(joined(lines())) | derived
+    plan = Plan(cases, record["cardiac"], record["layout"])
+    return plan, CohortOptions(**values), {name: tables[name] for name in record["tables"]}

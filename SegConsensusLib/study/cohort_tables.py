@@ -1,0 +1,93 @@
+"""The cases' tables joined into one each. They are held by column, in a tenth of the memory that rows would take."""
+
+import math
+import re
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
+from typing import Any
+
+from ..model.matching import name_key
+from ..model.table import Row, Table
+
+Columns = Mapping[str, Sequence[Any]]
+
+_NAMELESS = re.compile(r"(?:segment |label )?\d+")
+
+
+class ColumnTable(Table):
+    """A table whose rows are made when they are asked for."""
+
+    def __init__(self, data: Columns) -> None:
+        self.data, self.columns = data, tuple(data)
+        self.rows = _Rows(data)  # type: ignore[assignment]
+
+    def __getitem__(self, key: int | str) -> Any:
+        return list(self.data[key]) if isinstance(key, str) else self.rows[key]
+
+    def select(self, *columns: str) -> Table:
+        return ColumnTable({column: self.data.get(column, [math.nan] * len(self)) for column in columns})
+
+
+class _Rows(Sequence[Row]):
+    def __init__(self, data: Columns) -> None:
+        self.data = data
+
+    def __len__(self) -> int:
+        return len(next(iter(self.data.values()), ()))
+
+    def __iter__(self) -> Iterator[Row]:
+        names = tuple(self.data)
+        return (dict(zip(names, values)) for values in zip(*self.data.values()))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return [self[i] for i in range(len(self))[key]]
+        return {name: values[key] for name, values in self.data.items()}
+
+
+def joined(cases: Iterable[tuple[str, Mapping[str, Columns]]]) -> dict[str, Table]:
+    """Each table of all cases under a leading ``case`` column, with one name for each structure."""
+    tables: dict[str, dict[str, MutableSequence[Any]]] = {}
+    structures: list[tuple[str, ...]] = []
+    for case, own in cases:
+        for name, columns in own.items():
+            _append(tables.setdefault(name, {"case": []}), case, columns)
+        structures.append(tuple(dict.fromkeys(own.get("raters", {}).get("structure", ()))))
+    names = _common_names(structures)
+    for data in tables.values():
+        if "structure" in data:
+            data["structure"] = [names.get(name, name) for name in data["structure"]]
+    return {name: ColumnTable(data) for name, data in tables.items() if data["case"] or len(data) > 1}
+
+
+def _append(data: dict[str, MutableSequence[Any]], case: str, columns: Columns) -> None:
+    before, count = len(data["case"]), len(next(iter(columns.values()), ()))
+    data["case"] += [case] * count
+    for name, values in columns.items():
+        if name not in data:
+            data[name] = array("d", [math.nan]) * before
+        if isinstance(data[name], array) and set(map(type, values)) <= {float}:
+            data[name].extend(values)
+            continue
+        if isinstance(data[name], array):
+            data[name] = list(data[name])
+        data[name].extend(sys.intern(value) if type(value) is str else value for value in values)
+    for held in data.values():
+        held.extend([math.nan] * (before + count - len(held)))
+
+
+def _common_names(structures: Sequence[tuple[str, ...]]) -> dict[str, str]:
+    """Across cases, names match as they do within one: Liver is liver, and a lone 255 is a lone 1."""
+    counts = Counter(name for own in structures for name in own)
+    ranked = sorted(counts, key=lambda name: (bool(_NAMELESS.fullmatch(name_key(name))), -counts[name], name))
+    real = {name_key(name) for name in counts if not _NAMELESS.fullmatch(name_key(name))}
+    if counts and len(real) <= 1 and all(len(own) <= 1 for own in structures):
+        return dict.fromkeys(counts, ranked[0])
+
+    def key(name: str) -> str:
+        return name_key(name).split()[-1] if _NAMELESS.fullmatch(name_key(name)) else name_key(name)
+
+    best = {key(name): name for name in reversed(ranked)}
+    return {name: best[key(name)] for name in counts}
