@@ -2,31 +2,36 @@
 
 import argparse
 
-from ..model.atomic import atomic_folder
+from ..model.atomic import atomic_folder, check_target
+from ..model.progress import part
 from ..study.demo import demo
 from ..study.evaluate import evaluate
 from ..study.evaluation import Evaluation
 from ..study.saving import check_folder
+from .evaluate import add_report, reporter, where_saved
 from .flags import add_output
 from .terminal import progress_bar, say
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "DIR", "the folder for the phantom and its results (default: demo)", default="demo")
+    add_report(parser)
 
 
 def run(args: argparse.Namespace) -> Evaluation:
     check_folder(args.out, force=args.force)
     with progress_bar(args) as progress:
         phantom = demo()
-        evaluation = evaluate(phantom.raters, phantom.algorithms, progress=progress)
+        evaluation = evaluate(phantom.raters, phantom.algorithms, image=phantom.image, progress=part(progress, 0, 0.5))
         with atomic_folder(args.out / "inputs", force=args.force) as stage:
             phantom.write(stage)
-        evaluation.save(args.out, force=args.force)
+            for file in stage.iterdir():
+                check_target(args.out / "inputs" / file.name, force=args.force)
+            evaluation.save(args.out, force=args.force, progress=part(progress, 0.5, 1), also=reporter(args))
     say(
         args,
         "A liver phantom, outlined by simulated raters and a simulated algorithm.",
         evaluation,
-        f"Results are in {args.out}, and the phantom's files in {args.out / 'inputs'}",
+        f"The phantom's files are in {args.out / 'inputs'}\n{where_saved(args)}",
     )
     return evaluation

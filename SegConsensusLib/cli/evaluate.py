@@ -1,6 +1,7 @@
 """segconsensus evaluate"""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from ..model.progress import part
@@ -21,8 +22,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a segmentation by an algorithm; may be repeated",
     )
+    parser.add_argument("--image", type=Path, help="the grey-value image, for the report and the classifier")
     add_output(parser, "DIR", "the folder for the tables and volumes")
     parser.add_argument("--nifti", action="store_true", help="save the volumes as NIfTI")
+    add_report(parser)
     add_options(parser, Options)
 
 
@@ -31,8 +34,31 @@ def run(args: argparse.Namespace) -> Evaluation:
     check_folder(args.out, force=args.force)
     with progress_bar(args) as progress:
         evaluation = evaluate(
-            args.raters, args.algorithm, reference=args.reference, options=options, progress=part(progress, 0, 0.7)
+            args.raters,
+            args.algorithm,
+            image=args.image,
+            reference=args.reference,
+            options=options,
+            progress=part(progress, 0, 0.7),
         )
-        evaluation.save(args.out, force=args.force, nifti=args.nifti, progress=part(progress, 0.7, 1))
-    say(args, evaluation, f"Results are in {args.out}")
+        evaluation.save(
+            args.out, force=args.force, nifti=args.nifti, progress=part(progress, 0.7, 1), also=reporter(args)
+        )
+    say(args, evaluation, where_saved(args))
     return evaluation
+
+
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", action="store_true", help="also write report.html, with figures")
+
+
+def reporter(args: argparse.Namespace) -> Callable[[Evaluation, Path], object] | None:
+    if not args.report:
+        return None
+    from ..report import write_report
+
+    return write_report
+
+
+def where_saved(args: argparse.Namespace) -> str:
+    return f"Results are in {args.out}" + f"; open {args.out / 'report.html'}" * args.report

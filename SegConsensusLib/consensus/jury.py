@@ -25,19 +25,23 @@ class Jury:
     """The sources of a case whose votes make a truth.
 
     ``readings[structure]`` has a mask for each member who does not abstain, and ``votes[structure]`` one for each
-    voter. They are the same unless a rater read several times.
+    voter. They are the same unless a rater read several times. On the ``silent`` structures everybody abstains, and
+    the estimates are empty.
     """
 
     def __init__(self, case: Case, members: Sequence[str], options: ConsensusOptions) -> None:
         self.case, self.members, self.options = case, tuple(members), options
         self.readings: dict[str, Votes] = {}
+        self.silent: list[str] = []
         for structure, masks in case.masks.items():
             voting = [
                 name
                 for name in members
                 if not (options.abstain and case.lacks(name, structure) and name not in case.algorithms)
-            ] or members
-            self.readings[structure] = Votes([masks[name] for name in voting], voting)
+            ]
+            if not voting:
+                self.silent.append(structure)
+            self.readings[structure] = Votes([masks[name] for name in voting or members], voting or members)
         # The readings of a lone rater have equal weight anyway, and fusing them is what was asked for.
         shared = len({case.voter(name) for name in members}) > 1
         self.voter = {name: case.voter(name) if shared else name for name in members}

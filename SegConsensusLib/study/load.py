@@ -16,8 +16,12 @@ def load_case(
     options: CaseOptions,
     reference: Input | None = None,
     progress: Progress | None = None,
+    image: Input | None = None,
 ) -> Case:
-    """Read, match and bring onto one grid. ``reference`` is any image whose grid the results shall have."""
+    """Read, match and bring onto one grid. ``reference`` is any image whose grid the results shall have.
+
+    Contours and surfaces are rasterised on ``reference``, or else on ``image``.
+    """
     if isinstance(raters, Case):
         if algorithms is not None or reference is not None:
             raise InputError("A Case already has its algorithms and its grid; give them to Case.of instead.")
@@ -25,7 +29,7 @@ def load_case(
     people, programs = named_inputs({"rater": raters, "algorithm": algorithms})
     check_source_count(len(people) + len(programs))
     grid = None if reference is None else read_grid(reference)
-    sources = read_all(people | programs, options, progress)
+    sources = read_all(people | programs, options, progress, reference=grid or image)
     return _with_repeats(Case.of(sources[: len(people)], sources[len(people) :], options, grid), options)
 
 

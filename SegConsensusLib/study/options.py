@@ -6,8 +6,10 @@ from ..consensus.options import ConsensusOptions
 from ..consensus.registry import ESTIMATORS
 from ..files.options import ReadOptions
 from ..metrics.options import ScoreOptions
+from ..model.errors import InputError
 from ..model.options import option
 from ..model.readings import ReadingOptions
+from .analyses.options import AnalysisOptions
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,7 @@ class FuseOptions(ConsensusOptions, CaseOptions):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Options(ScoreOptions, FuseOptions):
+class Options(AnalysisOptions, ScoreOptions, FuseOptions):
     """From inputs to an evaluation."""
 
     methods: tuple[str, ...] = option(
@@ -40,5 +42,10 @@ class Options(ScoreOptions, FuseOptions):
 
     @property
     def all_methods(self) -> tuple[str, ...]:
-        """``methods``, with k-out-of-n voting if a k is given."""
-        return tuple(dict.fromkeys(self.methods + ("at_least",) * (self.at_least is not None)))
+        """``methods``, and those that another option asks for, as ``at_least`` does."""
+        return self.with_implied(self.methods)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.all_methods:
+            raise InputError(f"methods needs at least one of {', '.join(ESTIMATORS)}.")

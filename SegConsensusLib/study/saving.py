@@ -1,14 +1,16 @@
 """An evaluation as a folder of files."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
 import platform
+from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 import SimpleITK as sitk
 
 from .. import __version__
@@ -16,7 +18,7 @@ from ..files.images import write_image
 from ..files.seg_nrrd import write_segments
 from ..model.atomic import atomic_folder, file_names
 from ..model.errors import InputError
-from ..model.progress import Progress, report
+from ..model.progress import Progress, part, report
 from ..model.source import Source
 from .evaluation import Evaluation
 
@@ -26,45 +28,65 @@ FORMAT_VERSION = 1
 
 def check_folder(folder: Path, *, force: bool) -> None:
     """Refuse, before any work is done, a folder that already holds results."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but a folder is needed.")
     if (folder / RECORD).exists() and not force:
         raise InputError(
             f"{folder} already holds results. Choose another folder, or replace them with --force (force=True)."
         )
 
 
-def save(evaluation: Evaluation, folder: Path, *, force: bool, nifti: bool, progress: Progress | None) -> Path:
+def save(
+    evaluation: Evaluation,
+    folder: Path,
+    *,
+    force: bool,
+    nifti: bool,
+    progress: Progress | None,
+    also: Callable[[Evaluation, Path], object] | None = None,
+) -> Path:
     check_folder(folder, force=force)
     inputs = [path for source in evaluation.case.sources.values() for path in source.files]
+    inputs += evaluation.files.values()
     earlier = _earlier_outputs(folder)
     with atomic_folder(folder, force=force, inputs=inputs, last=RECORD) as stage:
-        write_results(evaluation, stage, nifti=nifti, progress=progress)
+        write_results(evaluation, stage, nifti=nifti, progress=part(progress, 0, 0.5 if also else 1))
+        if also:
+            report(progress, 0.5, "Writing the report")
+            also(evaluation, stage)
         outputs = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
-        text = json.dumps(run_record(evaluation) | {"outputs": outputs}, indent=2, default=repr)
+        text = json.dumps(run_record(evaluation) | {"outputs": outputs}, indent=2, default=_described)
         (stage / RECORD).write_text(text + "\n", encoding="utf-8")
     # What the earlier run wrote and this one did not would pass for a result of this one.
-    kept = {path.resolve() for path in (*inputs, *(folder / name for name in outputs))}
-    for path in earlier - kept:
-        path.unlink(missing_ok=True)
+    kept = [path for path in (*inputs, *(folder / name for name in outputs)) if earlier and path.exists()]
+    identities = {_file_identity(path) for path in kept}
+    for path in earlier:
+        if path.exists() and _file_identity(path) not in identities:
+            path.unlink()
+            if path.parent != folder.resolve():
+                with contextlib.suppress(OSError):  # The folder still holds other files.
+                    path.parent.rmdir()
     return folder
 
 
 def write_results(evaluation: Evaluation, folder: Path, *, nifti: bool, progress: Progress | None = None) -> None:
     """Write the tables and volumes into an empty folder."""
     for name, table in evaluation.tables.items():
-        table.to_csv(folder / f"{name}.csv")
+        (folder / f"{name}.csv").write_text(table.to_csv(), encoding="utf-8", newline="")
     stems = file_names(evaluation.case.structures) if evaluation.consensus else {}
-    steps = len(evaluation.consensus) + len(stems)
-    for i, (method, consensus) in enumerate(evaluation.consensus.items()):
+    sources = {f"consensus_{method}": consensus.source for method, consensus in evaluation.consensus.items()}
+    sources |= evaluation.segmentations
+    steps = len(sources) + len(stems)
+    for i, (name, source) in enumerate(sources.items()):
         report(progress, i / steps, "Saving the consensus")
-        source = consensus.source
-        write_segments(source, folder / f"consensus_{method}.seg.nrrd")
+        write_segments(source, folder / f"{name}.seg.nrrd")
         if nifti and source.exclusive:
-            write_image(source.label_map().to_image(), folder / f"consensus_{method}.nii.gz")
+            write_image(source.label_map().to_image(), folder / f"{name}.nii.gz")
         elif nifti:
-            (folder / f"consensus_{method}").mkdir()
-            for structure, mask in source.structures.items():
-                write_image(mask.to_image(), folder / f"consensus_{method}" / f"{stems[structure]}.nii.gz")
-    for i, (structure, stem) in enumerate(stems.items(), len(evaluation.consensus)):
+            (folder / name).mkdir()
+            for structure, stem in file_names(source.structures).items():
+                write_image(source.structures[structure].to_image(), folder / name / f"{stem}.nii.gz")
+    for i, (structure, stem) in enumerate(stems.items(), len(sources)):
         report(progress, i / steps, "Saving the fuzzy truth")
         fields = {"fuzzy": evaluation.fuzzy(structure)}
         for method, consensus in evaluation.consensus.items():
@@ -86,9 +108,14 @@ def run_record(evaluation: Evaluation) -> dict[str, Any]:
         "options": evaluation.options.to_dict(),
         "grid": dataclasses.asdict(case.grid),
         "inputs": [
-            {"name": name, "role": case.role(name)} | _identity(source) for name, source in case.sources.items()
+            {"name": name, "role": case.role(name), "rater": case.rater(name)} | _identity(source)
+            for name, source in case.sources.items()
         ],
-        "structures": {name: {"label": values.get(name), "matched": match} for name, match in case.matches.items()},
+        "other_inputs": {role: _file_record(path) for role, path in evaluation.files.items()},
+        "structures": {
+            name: {"label": values.get(name), "file_stem": stem, "matched": case.matches[name]}
+            for name, stem in file_names(case.structures).items()
+        },
         "notes": evaluation.notes,
     }
 
@@ -98,7 +125,7 @@ def versions() -> dict[str, str]:
         "segconsensus": __version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
-        "scipy": scipy.__version__,
+        "scipy": metadata.version("scipy"),
         "SimpleITK": sitk.Version.VersionString(),
     }
 
@@ -113,9 +140,29 @@ def _identity(source: Source) -> dict[str, Any]:
     return {"voxels_sha256": digest.hexdigest()}
 
 
+def _file_record(path: Path) -> dict[str, str]:
+    """A folder, or a file that has gone since it was read, has only its name."""
+    if not path.is_file():
+        return {"name": path.name}
+    with path.open("rb") as file:
+        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
+def _described(value: Any) -> Any:
+    """An option's value that JSON has no form for: a NumPy number, or a volume in memory."""
+    return value.item() if isinstance(value, np.generic) else f"<{type(value).__name__}>"
+
+
+def _file_identity(path: Path) -> tuple[int, int] | Path:
+    """The same for two names of one file, as where the file system ignores letter case."""
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
 def _earlier_outputs(folder: Path) -> set[Path]:
     try:
-        paths = {(folder / name).resolve() for name in json.loads((folder / RECORD).read_bytes())["outputs"]}
+        record = json.loads((folder / RECORD).read_bytes())
+        paths = {(folder / name).resolve() for name in record["outputs"] if "segconsensus" in record["versions"]}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
     return {path for path in paths if path.is_relative_to(folder.resolve()) and path.is_file()}

@@ -1,46 +1,57 @@
 """The tables that are derived from an evaluation's scores and estimates."""
 
 import math
-import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from ..model.table import Table
+from ..model.case import Case
+from ..model.table import Row, Table
 from .evaluation import Evaluation
 
-_HEADLINE = ("dice", "assd_mm", "hd95_mm", "hausdorff_mm", "miccai_score")
+HEADLINE = ("dice", "assd_mm", "hd95_mm", "hausdorff_mm", "miccai_score")
+
+_GROUPS = {"rater-rater": "raters", "repeat": "repeats"}
 
 
 def raters_table(evaluation: Evaluation) -> Table:
     """Each source's volume, its performance as the first method that estimates it sees it, and its mean agreement."""
     case = evaluation.case
-    versus = evaluation.pairwise.groups("structure", "test")
-    reverse = evaluation.pairwise.groups("structure", "reference")
+    versus: dict[tuple[str, str], list[Row]] = {}
+    for row in evaluation.pairwise:
+        if row["pair"] in ("rater-rater", "algorithm-rater"):
+            versus.setdefault((row["structure"], row["test"]), []).append(row)
+        if row["pair"] == "rater-rater":
+            versus.setdefault((row["structure"], row["reference"]), []).append(row)
     rows = []
     for structure, masks in case.masks.items():
-        performance: dict[str, tuple[float, float]] = {}
+        voting = () if structure in evaluation.jury.silent else evaluation.jury.readings[structure].names
+        performance: dict[str | None, tuple[float, float]] = {}
+        weights: dict[str | None, float] = {}
         for consensus in reversed(list(evaluation.consensus.values())):
             estimate = consensus[structure]
+            if estimate.weights is not None:
+                weights = dict(zip(estimate.raters, estimate.weights.tolist()))
             if estimate.sensitivity is not None and estimate.specificity is not None:
                 rates = zip(estimate.sensitivity.tolist(), estimate.specificity.tolist())
                 performance = dict(zip(estimate.raters, rates))
         for name, mask in masks.items():
-            pairs = [row for row in versus.get((structure, name), ()) if row["pair"].endswith("rater")]
-            if name in case.raters:
-                pairs += [row for row in reverse.get((structure, name), ()) if row["pair"] == "rater-rater"]
-            sensitivity, specificity = performance.get(name, (math.nan, math.nan))
+            means = mean_over_raters(case, versus.get((structure, name), ()), ("dice", "miccai_score"))
+            voter = evaluation.jury.voter.get(name, name) if name in voting else None
+            sensitivity, specificity = performance.get(voter, (math.nan, math.nan))
             rows.append(
                 {
                     "structure": structure,
                     "source": name,
                     "role": case.role(name),
+                    "rater": case.rater(name),
                     "status": "absent" if case.lacks(name, structure) else "ok" if mask.count else "empty",
                     "voxels": mask.count,
                     "volume_ml": mask.volume_ml,
                     "sensitivity": sensitivity,
                     "specificity": specificity,
-                    "mean_dice": mean(row["dice"] for row in pairs),
-                    "mean_miccai_score": mean(row["miccai_score"] for row in pairs),
+                    "mean_dice": means["dice"],
+                    "mean_miccai_score": means["miccai_score"],
                 }
+                | ({"weight": weights.get(voter, math.nan)} if weights else {})
             )
     return Table(rows)
 
@@ -62,14 +73,14 @@ def summary_table(evaluation: Evaluation) -> Table:
     """The raters' mean agreement among themselves, beside each algorithm's with them. Misses are included."""
     groups: dict[tuple[str, str, str], list] = {}
     for structure in evaluation.case.structures:
-        for pair, name in [("rater-rater", "raters"), *(("algorithm-rater", a) for a in evaluation.case.algorithms)]:
+        for pair, name in [*_GROUPS.items(), *(("algorithm-rater", a) for a in evaluation.case.algorithms)]:
             groups[structure, pair, name] = []
     for row in evaluation.pairwise:
-        key = (row["structure"], row["pair"], "raters" if row["pair"] == "rater-rater" else row["test"])
+        key = (row["structure"], row["pair"], _GROUPS.get(row["pair"], row["test"]))
         groups.get(key, []).append(row)
     rows = []
     for (structure, pair, name), members in groups.items():
-        directions = 2 if pair == "rater-rater" else 1
+        directions = 2 if pair in _GROUPS else 1
         statuses = [row["status"] for row in members]
         both_empty = statuses.count("both_empty")
         counts = {
@@ -80,14 +91,25 @@ def summary_table(evaluation: Evaluation) -> Table:
         row = {"structure": structure, "pair": pair, "test": name}
         row |= {key: count // directions for key, count in counts.items()}
         if members:
-            rows.append(row | {column: mean(member[column] for member in members) for column in _HEADLINE})
-    return Table(rows, ("structure", "pair", "test", "pairs", "misses", "both_empty", *_HEADLINE))
+            rows.append(row | mean_over_raters(evaluation.case, members, HEADLINE))
+    return Table(rows, ("structure", "pair", "test", "pairs", "misses", "both_empty", *HEADLINE))
+
+
+def mean_over_raters(case: Case, rows: Sequence[Row], columns: Sequence[str]) -> dict[str, float]:
+    """The means of pairwise rows, in which each two raters count the same however often they read."""
+    if not case.rater_of:
+        return {column: mean([row[column] for row in rows]) for column in columns}
+    keys = [(case.voter(row["test"]), case.voter(row["reference"])) for row in rows]
+    groups: dict[tuple[str, str], list[Row]] = {key: [] for key in keys}
+    for key, row in zip(keys, rows):
+        groups[key].append(row)
+    return {column: mean(mean(row[column] for row in group) for group in groups.values()) for column in columns}
 
 
 def mean(values: Iterable[float]) -> float:
     """The mean of the values that are not NaN, exactly rounded, so the same in any order."""
     known = [value for value in values if not math.isnan(value)]
-    return statistics.fmean(known) if known else math.nan
+    return math.fsum(known) / len(known) if known else math.nan
 
 
 TABLES: dict[str, Callable[[Evaluation], Table | None]] = {

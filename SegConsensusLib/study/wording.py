@@ -1,19 +1,29 @@
 """An evaluation in a few lines of text."""
 
+import math
+from collections import Counter
+
 from ..consensus.registry import ESTIMATORS
 from ..model.table import Table
+from .analyses import ANALYSES
+from .analyses.verdict import PASS
 from .evaluation import Evaluation
+
+_SENTENCES = 6
+_ROWS = 12
 
 
 def summary_text(evaluation: Evaluation) -> str:
     case, options = evaluation.case, evaluation.options
-    counts = [(len(case.raters), "rater"), (len(case.algorithms), "algorithm"), (len(case.structures), "structure")]
+    people = len({case.rater(name) for name in case.raters})
+    counts = [(people, "rater"), (len(case.raters) * (people < len(case.raters)), "reading")]
+    counts += [(len(case.algorithms), "algorithm"), (len(case.structures), "structure")]
     lines = [f"{', '.join(counted(*count) for count in counts if count[0])}; {case.grid.describe()}"]
     columns = ["structure", "test", "pairs", "dice", "assd_mm", "hd95_mm", "miccai_score"]
     columns += ["misses"] * any(evaluation.summary["misses"])
     lines += ["", f"Mean agreement with the raters ({options.convention} convention)"]
     lines.append(repr(evaluation.summary.select(*columns)))
-    if evaluation.consensus:
+    if len(evaluation.against_consensus):
         method = next(iter(evaluation.consensus))
         against = evaluation.against_consensus.where(reference=method)
         scores = {
@@ -29,9 +39,36 @@ def summary_text(evaluation: Evaluation) -> str:
             table = Table({"structure": structure} | row for structure, row in scores.items())
         lines += ["", f"MICCAI score against the consensus ({ESTIMATORS[method].title})", repr(table)]
         lines += ["* helped to build the consensus, which flatters it"] * any(against["in_truth"])
+    if "verdict" in evaluation.tables:
+        lines += ["", *_verdict_lines(evaluation.verdict)]
+    elif case.algorithms and people < 2:
+        lines += ["", "There is no verdict: it takes two raters to know how much raters differ."]
+    for name, found in evaluation.findings.items():
+        if found.tables and (name in options.analyses or not ANALYSES[name].default) and name != "verdict":
+            lines += ["", ANALYSES[name].title, *_excerpt(next(iter(found.tables.values())), ANALYSES[name].printed)]
     if evaluation.notes:
         lines += ["", *(f"Note: {note}" for note in evaluation.notes)]
     return "\n".join(lines)
+
+
+def _verdict_lines(verdict: Table) -> list[str]:
+    """The algorithms' verdicts, or without any the raters'. Of many, only the worst get their sentence."""
+    rows = verdict.where(role="algorithm").rows or verdict.rows
+    counts = Counter(row["verdict"] for row in rows)
+    tally = ", ".join(f"{counts[word]} {word}" for word in ("within", "outside", "undecided") if counts[word])
+    lines = [f"Verdict: {tally} (a typical rater scores 90, and {PASS:g} or more is within the raters' variability)"]
+    if len(rows) > _SENTENCES:
+        rows = sorted((row for row in rows if row["verdict"] == "outside"), key=lambda row: row["verdict_score"])
+    for row in rows[:_SENTENCES]:
+        # Rounded down, so that a score just short of passing does not print as a pass.
+        score = "-" if row["verdict"] == "undecided" else math.floor(row["verdict_score"])
+        lines.append(f"{score:>3}  {row['sentence']}")
+    return lines + [f"     ... and {len(rows) - _SENTENCES} more outside"] * (len(rows) > _SENTENCES)
+
+
+def _excerpt(table: Table, columns: str) -> list[str]:
+    more = [f"... {len(table) - _ROWS} more rows"] * (len(table) > _ROWS)
+    return [repr(Table(table.rows[:_ROWS], columns.split() or table.columns)), *more]
 
 
 def counted(count: int, noun: str) -> str:
