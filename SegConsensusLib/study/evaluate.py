@@ -75,7 +75,8 @@ def evaluate(
         pairwise += rows[0]
         against += rows[1]
     tables = {"pairwise": _table(pairwise), "against_consensus": _table(against)}
-    evaluation = Evaluation(case, options, jury, consensus, tables, image, truths, files=files)
+    paths = tuple(path.absolute() for source in case.sources.values() for path in source.files)
+    evaluation = Evaluation(case, options, jury, consensus, tables, image, truths, files=files, source_files=paths)
     for name, build in TABLES.items():
         if (table := build(evaluation)) is not None:
             tables[name] = table

@@ -46,8 +46,7 @@ def save(
     also: Callable[[Evaluation, Path], object] | None = None,
 ) -> Path:
     check_folder(folder, force=force)
-    inputs = [path for source in evaluation.case.sources.values() for path in source.files]
-    inputs += evaluation.files.values()
+    inputs = [*evaluation.source_files, *evaluation.files.values()]
     earlier = _earlier_outputs(folder)
     with atomic_folder(folder, force=force, inputs=inputs, last=RECORD) as stage:
         write_results(evaluation, stage, nifti=nifti, progress=part(progress, 0, 0.5 if also else 1))
