@@ -1,0 +1,117 @@
+"""The atlases on their way through screening and linear registration."""
+
+import contextlib
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...files.read import blaming, is_path, read
+from ...model.errors import InputError
+from ...model.grid import Grid
+from ...model.mask import Field, Mask
+from ...model.matching import match_structures, name_key
+from ...model.progress import Progress, part, report
+from ...model.source import Label, Source
+from . import linear
+from .classes import on_image
+from .library import Atlas
+from .options import AtlasOptions
+from .prepare import prepared, to_working
+from .screening import best_shift
+
+_KEPT_BYTES = 256 * 2**20
+
+
+@dataclasses.dataclass(eq=False)
+class Candidate:
+    """``matrix`` takes the target's LPS to the atlas's. ``masks`` are by matched structure, on the working grid."""
+
+    atlas: Atlas
+    screening: float = math.nan
+    matrix: np.ndarray = dataclasses.field(default_factory=lambda: np.eye(4))
+    failure: str = ""
+    grid: Grid = dataclasses.field(init=False)
+    kept: Field | None = None
+    masks: dict[str, Mask] = dataclasses.field(default_factory=dict)
+
+    def image(self, options: AtlasOptions) -> Field:
+        """Large images are read again for each stage, so that memory does not grow with the library."""
+        return self.kept or prepared(self.atlas.image, options)[0]
+
+    @contextlib.contextmanager
+    def trying(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.failure = str(error)
+
+
+def chosen(atlases: Sequence[Atlas], exclude: Sequence[str]) -> list[Atlas]:
+    names = {name_key(atlas.name) for atlas in atlases}
+    if unknown := [name for name in exclude if name_key(name) not in names]:
+        raise InputError(f"The library has no atlas {unknown[0]!r} to exclude.")
+    if not names - set(map(name_key, exclude)):
+        raise InputError("Every atlas of the library is excluded.")
+    return [atlas for atlas in atlases if name_key(atlas.name) not in map(name_key, exclude)]
+
+
+def locate(
+    target: Field, candidates: Sequence[Candidate], options: AtlasOptions, progress: Progress | None
+) -> tuple[list[Candidate], dict[str, Label]]:
+    """Screen all, and register the likeliest linearly to the target's overview. Returns those, and the structures."""
+    overviews = _screen(target, candidates, options, part(progress, 0, 0.5))
+    wanted = min(max(options.candidates, options.best), len(overviews))
+    sources: dict[Candidate, Source] = {}
+    for candidate in sorted(overviews, key=lambda candidate: -candidate.screening):
+        if len(sources) == wanted:
+            candidate.kept = None
+            continue
+        atlas = candidate.atlas
+        report(progress, 0.5 + 0.5 * len(sources) / wanted, f"Aligning {atlas.name}")
+        with candidate.trying():
+            source = read(atlas.labels, name=atlas.name, spacing=options.spacing)
+            with blaming(atlas.labels if is_path(atlas.labels) else "The segmentation"):
+                masks = {name: to_working(mask) for name, mask in on_image(source, candidate.grid).items()}
+            candidate.matrix = linear.register(target, overviews[candidate], candidate.matrix)
+            sources[candidate] = dataclasses.replace(source, structures=masks)
+    located = [candidate for candidate in candidates if candidate in sources]
+    return located, _match({candidate: sources[candidate] for candidate in located}, options) if located else {}
+
+
+def _screen(
+    target: Field, candidates: Sequence[Candidate], options: AtlasOptions, progress: Progress | None
+) -> dict[Candidate, Field]:
+    overviews, kept_bytes = {}, 0
+    for i, candidate in enumerate(candidates):
+        report(progress, i / len(candidates), f"Screening {candidate.atlas.name}")
+        with candidate.trying():
+            image, candidate.grid = prepared(candidate.atlas.image, options)
+            if image.grid.ndim != target.grid.ndim:
+                raise InputError(f"It is {image.grid.ndim}D, and the image to segment is {target.grid.ndim}D.")
+            if (image.grid.unit == "unknown") != (target.grid.unit == "unknown"):
+                raise InputError("Only one of it and the image to segment has a voxel size. Give spacing=.")
+            overview = linear.overview(image)
+            candidate.matrix, candidate.screening = best_shift(target, overview)
+            overviews[candidate] = overview
+            if kept_bytes + image.data.nbytes <= _KEPT_BYTES:
+                candidate.kept, kept_bytes = image, kept_bytes + image.data.nbytes
+    return overviews
+
+
+def _match(sources: dict[Candidate, Source], options: AtlasOptions) -> dict[str, Label]:
+    """Give each candidate its masks under the common names; a structure keeps its most usual value and colour."""
+    labels = {}
+    for structure, match in match_structures({s.name: s.labels for s in sources.values()}, options).items():
+        known: Counter[Label] = Counter()
+        for candidate, source in sources.items():
+            if parts := match.get(source.name):
+                candidate.masks[structure] = Mask.union([source.structures[name] for name in parts])
+                known.update(source.labels[name] for name in parts)
+        described = max(known, key=lambda label: (label.colour is not None, known[label]))
+        labels[structure] = dataclasses.replace(described, value=known.most_common(1)[0][0].value)
+    if not labels:
+        raise InputError("The mapping leaves no structure to segment.")
+    return labels

@@ -1,0 +1,105 @@
+"""Separable filters on the last three axes of float32 arrays.
+
+On axes as short as those of a structure's box, a product with a small matrix is several times faster than SciPy's or
+ITK's convolution, and these filters are most of the cost of registration and fusion.
+"""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ...model.grid import Grid, Index
+from ...model.mask import Field
+
+_LONG_AXIS = 384
+
+
+def smoothed(array: np.ndarray, sigmas: Iterable[float]) -> np.ndarray:
+    """A Gaussian filter; ``sigmas`` are in voxels."""
+    return _filtered(array, "gaussian_filter1d", [float(sigma) if sigma > 0.25 else 0 for sigma in sigmas])
+
+
+def box_mean(array: np.ndarray, radii: Iterable[int]) -> np.ndarray:
+    return _filtered(array, "uniform_filter1d", [2 * int(radius) + 1 if radius else 0 for radius in radii])
+
+
+def resized(array: np.ndarray, shape: Sequence[int], first_axis: slice = slice(None)) -> np.ndarray:
+    """The same extent in more or fewer voxels, without aliasing. ``first_axis`` picks slices of the result."""
+    for axis, (old, new) in enumerate(zip(array.shape[-3:], shape)):
+        rows = first_axis if axis == 0 else slice(None)
+        if old != new:
+            array = _along(array, _resizer(old, new)[rows], axis)
+        else:
+            array = array[..., rows, :, :]
+    return array
+
+
+def shrunk(image: Field, step_mm: float) -> Field:
+    """``image`` with voxels of at least about ``step_mm``."""
+    grid = coarser(image.grid, step_mm)
+    return Field(grid, (0, 0, 0), resized(image.data, grid.shape))
+
+
+def coarser(grid: Grid, step_mm: float) -> Grid:
+    """The same extent in voxels of at least about ``step_mm``. No axis drops below four voxels."""
+    shape = tuple(min(n, max(4, round(n * step / step_mm))) for n, step in zip(grid.shape, grid.spacing))
+    factors = np.divide(grid.shape, shape)
+    spacing = tuple((factors * grid.spacing).tolist())
+    return dataclasses.replace(grid.region((factors - 1) / 2, shape), spacing=spacing)
+
+
+def step_for(grid: Grid, voxels: int) -> float:
+    """The finest step in mm at which the grid has about ``voxels`` voxels, or fewer."""
+    step = finest(grid)
+    while math.prod(max(1, min(n, n * own / step)) for n, own in zip(grid.shape, grid.spacing)) > voxels:
+        step *= 1.05
+    return step
+
+
+def finest(grid: Grid) -> float:
+    return min(step for step, n in zip(grid.spacing, grid.shape) if n > 1 or grid.size == 1)
+
+
+def fineness(grid: Grid) -> np.ndarray:
+    """For each axis, how many of its voxels make one finest step: 1 if they are cubes, 0 across a single slice."""
+    return finest(grid) / np.array(grid.spacing) * (np.array(grid.shape) > 1)
+
+
+def radii(grid: Grid, steps: float) -> Index:
+    """A reach of ``steps`` finest steps, in whole voxels of each axis."""
+    return tuple(int(steps * share + 0.5) for share in fineness(grid))
+
+
+def _filtered(array: np.ndarray, kind: str, widths: Sequence[float]) -> np.ndarray:
+    from scipy import ndimage
+
+    for axis, (length, width) in enumerate(zip(array.shape[-3:], widths)):
+        if width and length > _LONG_AXIS:
+            array = getattr(ndimage, kind)(array, width, axis - 3, mode="nearest")
+        elif width and length > 1:
+            array = _along(array, _filter(kind, length, width), axis)
+    return array
+
+
+def _along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
+    *lead, z, y, x = array.shape
+    if axis == 0:
+        return (matrix @ array.reshape(-1, z, y * x)).reshape(*lead, -1, y, x)
+    return matrix @ array if axis == 1 else (array.reshape(-1, x) @ matrix.T).reshape(*lead, z, y, -1)
+
+
+@functools.lru_cache(maxsize=128)
+def _filter(kind: str, length: int, width: float) -> np.ndarray:
+    from scipy import ndimage
+
+    return getattr(ndimage, kind)(np.eye(length, dtype=np.float32), width, 0, mode="nearest")
+
+
+@functools.lru_cache(maxsize=32)
+def _resizer(old: int, new: int) -> np.ndarray:
+    centres = np.clip((np.arange(new) + 0.5) * old / new - 0.5, 0, old - 1)
+    weights = np.maximum(0, 1 - np.abs(centres[:, None] - np.arange(old)) / max(1, old / new))
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,114 @@
+"""Fitting one atlas to one box of the target, at the target's resolution."""
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...model.errors import InputError
+from ...model.mask import Field
+from . import linear
+from .demons import Demons
+from .filters import box_mean, finest, radii, shrunk, step_for
+from .options import AtlasOptions
+from .prepare import standardised
+from .similarity import correlation, in_contrast_of, nmi
+from .warp import Warp, clipped, covered, cropped
+
+DEFORMED_VOXELS = 1_500_000
+"""A larger box has its deformation, which is smooth, found on a coarser lattice."""
+
+_SURROUNDINGS = 2
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Warped:
+    """An atlas on the grid of a box. ``unseen`` is a packed mask of where its image ends, if it does in the box."""
+
+    name: str
+    image: np.ndarray
+    labels: np.ndarray
+    unseen: np.ndarray | None
+    scores: dict[str, float]
+
+
+class Fitter:
+    """What is needed of one box of the target, computed once for all atlases.
+
+    With ``relocate`` the box is a small part of the image, so that it deserves an affine registration of its own.
+    """
+
+    def __init__(self, box: Field, options: AtlasOptions, *, relocate: bool) -> None:
+        self.target = dataclasses.replace(box, data=standardised(box.data))
+        self._small = shrunk(self.target, step_for(box.grid, DEFORMED_VOXELS))
+        self._overview = linear.overview(box) if relocate else None
+        self._options = options
+
+    def fit(self, name: str, image: Field, labels: Field, matrix: np.ndarray) -> Warped | None:
+        """None if the atlas has no label in the box. A poor fit is an ``InputError``."""
+        grid, options = self.target.grid, self._options
+        bounds = covered(image.grid, grid, matrix)
+        image = cropped(image, *clipped(image.grid, bounds, 2 + 0.25 * (bounds[1] - bounds[0])))
+        if self._overview is not None:
+            with contextlib.suppress(InputError):  # A box without features keeps the whole image's registration.
+                part = linear.overview(image)
+                matrix = linear.best_of(self._overview, part, [matrix, linear.refined(self._overview, part, matrix)])
+        displacement = None
+        if options.deformable != "none":
+            small = self._small
+            moving, seen = Warp(small.grid, matrix).image(_no_finer(image, finest(small.grid)))
+            moving = in_contrast_of(small.data, _like(small.data, moving, seen), seen)
+            demons = Demons(diffeomorphic=options.deformable == "diffeomorphic", stiffness=options.stiffness)
+            displacement = demons.displacement(small, moving, seen)
+        warp = Warp(grid, matrix, displacement)
+        (moved, seen), classes = warp.image(_no_finer(image, finest(grid))), warp.labels(labels)
+        classes *= seen
+        if not classes.any():
+            return None
+        near = seen & (box_mean((classes > 0).astype(np.float32), radii(grid, _SURROUNDINGS)) > 1e-4)
+        moved = in_contrast_of(self.target.data, _like(self.target.data, moved, seen), seen)
+        pair = self.target.data[near], moved[near]
+        scores = {"correlation": correlation(*pair), "nmi": nmi(*pair)}
+        # A structure without contrast says little about the fit, so the rest of the box can vouch for it.
+        agreement = max(scores["correlation"], correlation(self.target.data[seen], moved[seen]))
+        if agreement < options.min_correlation:
+            raise InputError(f"Its correlation with the image is only {agreement:.2f} after registration.")
+        unseen = None if seen.all() else np.packbits(~seen)
+        return Warped(name, moved.astype(np.float16), classes, unseen, scores)
+
+
+def fill_unseen(atlases: Sequence[Warped]) -> None:
+    """Beyond its image an atlas knows nothing, so it must not vote for background: it repeats one that sees there.
+
+    The atlases are given best first. Their gaps go to those that see in turn, which keeps the shares of the vote.
+    """
+    if all(atlas.unseen is None for atlas in atlases):
+        return
+    size = atlases[0].labels.size
+    for first in range(0, size, 1 << 20):
+        part = slice(first, min(first + (1 << 20), size))
+        blind = np.zeros((len(atlases), part.stop - first), bool)
+        for row, atlas in zip(blind, atlases):
+            if atlas.unseen is not None:
+                row[:] = np.unpackbits(atlas.unseen[first // 8 :], count=len(row))
+        labels = np.array([atlas.labels.ravel()[part] for atlas in atlases])
+        gaps = np.flatnonzero(blind.any(axis=0) & labels.any(axis=0))
+        blind, labels = blind[:, gaps], labels[:, gaps]
+        seeing = np.argsort(blind, axis=0, kind="stable")
+        turn = (blind.cumsum(axis=0) - 1) % (~blind).sum(axis=0)
+        donors = np.take_along_axis(seeing, turn, axis=0)
+        for atlas, row in zip(atlases, np.where(blind, np.take_along_axis(labels, donors, axis=0), labels)):
+            atlas.labels.ravel()[first + gaps] = row
+
+
+def _like(target: np.ndarray, moving: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """``moving`` with the mean and spread that the target has where both see."""
+    moving = standardised(moving, seen)
+    if seen.all() or not seen.any():
+        return moving
+    return moving * float(target[seen].std()) + float(target[seen].mean())
+
+
+def _no_finer(image: Field, step_mm: float) -> Field:
+    return shrunk(image, step_mm) if step_mm > 1.5 * finest(image.grid) else image

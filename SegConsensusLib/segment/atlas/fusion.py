@@ -1,0 +1,136 @@
+"""From the warped atlases of one box to its labels and probabilities."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...consensus.jury import Jury
+from ...consensus.options import ConsensusOptions
+from ...model.case import Case
+from ...model.grid import Grid, Index
+from ...model.mask import Box, Field, Mask, occupied_box
+from ...model.progress import Progress, report
+from ...model.source import Label, Source
+from . import correction
+from .classes import Classes
+from .demons import contrast_floor
+from .filters import fineness, radii, smoothed
+from .fitting import Warped
+from .options import FUSIONS, AtlasOptions
+from .patches import Tile, joint_fusion, patch_vote
+
+_TILE_WIDTH = {2: 256, 3: 56}
+_CORRECTION_SHARE = 0.4
+_SMOOTHING = 0.5
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fused:
+    """On the grid of the box. A structure's probability is in pieces that do not overlap."""
+
+    masks: dict[str, Mask]
+    probabilities: dict[str, list[Field]]
+
+
+def fuse(
+    target: Field, atlases: Sequence[Warped], classes: Classes, options: AtlasOptions, progress: Progress | None
+) -> Fused:
+    """Tile by tile, so that memory does not grow with the number of structures."""
+    if options.fusion not in FUSIONS and len(atlases) > 1:
+        return _by_estimator(target.grid, atlases, classes, options, progress)
+    grid = target.grid
+    result = np.zeros(grid.shape, np.min_scalar_type(len(classes.members)))
+    probabilities: dict[str, list[Field]] = {}
+    tiles = list(_tiles(grid))
+    for i, box in enumerate(tiles):
+        report(progress, i / len(tiles), "Fusing")
+        drawn = occupied_box(np.maximum.reduce([atlas.labels[box] for atlas in atlases]))
+        if drawn is None:
+            continue
+        box = tuple(slice(outer.start + part.start, outer.start + part.stop) for outer, part in zip(box, drawn))
+        present, shares = _shares(target, atlases, box, options)
+        result[box] = present[_chosen(shares, options.threshold)]
+        for structure in dict.fromkeys(s for number in present for s in classes.members[number]):
+            total = shares[classes.holding(structure)[present]].sum(axis=0).clip(0, 1)
+            if (used := occupied_box(total.view(np.uint32))) is not None:
+                start = tuple(outer.start + part.start for outer, part in zip(box, used))
+                probabilities.setdefault(structure, []).append(Field(grid, start, total[used].copy()))
+    return Fused(classes.masks(Field(grid, (0, 0, 0), result)), probabilities)
+
+
+def _chosen(shares: np.ndarray, threshold: float | None) -> np.ndarray:
+    if threshold is None:
+        return shares.argmax(axis=0)
+    return np.where(shares[1:].max(axis=0) >= np.float32(threshold), shares[1:].argmax(axis=0) + 1, 0)
+
+
+def _shares(target: Field, atlases: Sequence[Warped], box: Box, options: AtlasOptions) -> tuple[np.ndarray, np.ndarray]:
+    """The classes that occur in or near the box, background first, and the probability of each in the box."""
+    grid = target.grid
+    patch, search = radii(grid, options.patch_radius), radii(grid, options.search_radius)
+    rim = tuple(np.maximum(np.add(patch, search), radii(grid, correction.REACH)).tolist())
+    present, labels, counts = _votes(atlases, box, rim)
+    inner = tuple(slice(width, length - width) for width, length in zip(rim, labels.shape[1:]))
+    shares = counts / np.float32(len(atlases))
+    disputed = np.zeros(labels.shape[1:], bool)
+    disputed[inner] = counts[:, *inner].max(axis=0) < len(atlases)
+    if options.fusion in ("joint", "patch") and disputed.any():
+        fine, own = fineness(grid), _with_rim(target.data, box, rim)
+        images = np.array([_with_rim(atlas.image, box, rim) for atlas in atlases], np.float32)
+        floor = contrast_floor(own, 2 * fine) / 6
+        tile = Tile(own, images, labels, len(present), np.flatnonzero(disputed), fine, floor)
+        fused = (joint_fusion if options.fusion == "joint" else patch_vote)(tile, patch, search)
+        if options.correction and len(atlases) >= correction.LEAST_ATLASES:
+            fused += _CORRECTION_SHARE * (correction.corrected_vote(tile, counts) - fused)
+        shares[:, disputed] = fused
+        # No voxel gets a label that no atlas has there.
+        fused = (
+            smoothed(shares, _SMOOTHING * fine)[:, disputed] * (counts[:, disputed] > 0) + 1e-9 * counts[:, disputed]
+        )
+        shares[:, disputed] = fused / fused.sum(axis=0)
+    return present, shares[:, *inner]
+
+
+def _votes(atlases: Sequence[Warped], box: Box, rim: Index) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes that occur, each atlas's labels as indices of those, and the votes for each."""
+    stack = np.array([_with_rim(atlas.labels, box, rim) for atlas in atlases])
+    present = np.union1d(np.flatnonzero(np.bincount(stack.ravel())), [0])
+    renumber = np.zeros(present[-1] + 1, stack.dtype)
+    renumber[present] = np.arange(len(present))
+    labels = renumber[stack]
+    counts = np.array([(labels == number).sum(axis=0, dtype=np.uint16) for number in range(len(present))])
+    return present, labels, counts
+
+
+def _with_rim(array: np.ndarray, box: Box, rim: Index) -> np.ndarray:
+    inside = tuple(slice(max(p.start - r, 0), min(p.stop + r, n)) for p, r, n in zip(box, rim, array.shape))
+    lacking = [(i.start - p.start + r, p.stop + r - i.stop) for i, p, r in zip(inside, box, rim)]
+    return np.pad(array[inside], lacking, "edge")
+
+
+def _tiles(grid: Grid) -> Iterator[Box]:
+    cuts = [np.linspace(0, n, -(-n // _TILE_WIDTH[grid.ndim]) + 1).astype(int).tolist() for n in grid.shape]
+    return itertools.product(*([slice(*pair) for pair in itertools.pairwise(edges)] for edges in cuts))
+
+
+def _by_estimator(
+    grid: Grid, atlases: Sequence[Warped], classes: Classes, options: AtlasOptions, progress: Progress | None
+) -> Fused:
+    """The atlases as the raters of a case."""
+    grid = dataclasses.replace(grid, unit="mm")
+    drawn = {atlas.name: classes.masks(Field(grid, (0, 0, 0), atlas.labels)) for atlas in atlases}
+    labels = {structure: Label() for masks in drawn.values() for structure in masks}
+    if not labels:
+        return Fused({}, {})
+    sources = {name: Source(name, grid, masks, dict.fromkeys(masks, Label())) for name, masks in drawn.items()}
+    masks = {s: {name: own.get(s) or Mask.empty(grid) for name, own in drawn.items()} for s in labels}
+    matches = {s: {name: (s,) for name, own in drawn.items() if s in own} for s in labels}
+    case = Case(grid, tuple(sources), (), masks, labels, matches, sources)
+    jury = Jury(case, case.raters, ConsensusOptions(at_least=options.at_least))
+    estimates = jury.consensus(options.fusion, progress).estimates
+    return Fused(
+        {structure: estimate.mask for structure, estimate in estimates.items()},
+        {structure: [estimate.probability or jury.fuzzy(structure)] for structure, estimate in estimates.items()},
+    )

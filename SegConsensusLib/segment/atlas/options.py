@@ -1,0 +1,81 @@
+"""The options of multi-atlas segmentation and of propagation through a cine series."""
+
+import dataclasses
+import math
+
+from ...consensus.registry import ESTIMATORS
+from ...files.options import ReadOptions
+from ...model.errors import MAX_SOURCES, InputError
+from ...model.matching import MatchOptions
+from ...model.options import option
+
+FUSIONS = ("joint", "patch", "vote")
+DEFORMABLE = ("demons", "diffeomorphic")
+
+_STIFFNESS = "how smooth the deformation is: the width of its Gaussian, in voxels"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PreparationOptions(ReadOptions):
+    denoise: bool = option(False, "smooth the noise of every image first, keeping edges")
+    bias_correction: bool = option(False, "remove the shading of every MR image first, by N4")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AtlasOptions(MatchOptions, PreparationOptions):
+    fusion: str = option(
+        "joint",
+        "joint: joint label fusion; patch: locally weighted patch voting; vote: the probability map of plain votes; "
+        "or a consensus method",
+        choices=(*FUSIONS, *ESTIMATORS),
+    )
+    correction: bool = option(True, "learn the fusion's usual errors from the atlases, and correct them (joint, patch)")
+    threshold: float | None = option(
+        None,
+        "keep a structure where its probability is at least this, instead of the likeliest (joint, patch, vote)",
+        kind=float,
+        between=(0.001, 1),
+    )
+    at_least: int | None = option(None, "the k of the fusion at_least", kind=int, between=(1, MAX_SOURCES))
+    best: int = option(25, "fuse this many atlases: those that fit best", between=(1, MAX_SOURCES))
+    similarity: str = option(
+        "correlation",
+        "what ranks the registered atlases; nmi is normalised mutual information",
+        choices=("correlation", "nmi"),
+    )
+    candidates: int = option(
+        30, "register this many atlases (or `best`, if more), picked by a quick screening", between=(1, math.inf)
+    )
+    exclude: tuple[str, ...] = option((), "leave out the atlas of this name", kind=str, many=True)
+    deformable: str = option(
+        "demons",
+        "demons: fast symmetric demons; diffeomorphic: slower, and never folds; none: affine only",
+        choices=(*DEFORMABLE, "none"),
+    )
+    stiffness: float = option(0.9, _STIFFNESS, between=(0.5, 10))
+    min_correlation: float = option(
+        0.3, "a registration that correlates less with the image has failed", between=(-1, 1)
+    )
+    patch_radius: int = option(2, "the reach of a patch, in voxels (joint, patch)", between=(1, 4))
+    search_radius: int = option(1, "how far a better patch is sought, in voxels (joint, patch)", between=(0, 3))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.threshold is not None and self.fusion not in FUSIONS:
+            raise InputError(f"threshold applies to the fusions {', '.join(FUSIONS)}, not to {self.fusion}.")
+        if self.at_least is not None and self.fusion != "at_least":
+            raise InputError(f"at_least applies to the fusion at_least, not to {self.fusion}.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CineOptions(PreparationOptions):
+    frame: str | None = option(
+        None,
+        "the frame that the labels belong to: its number from 0, or its index value (default: the first)",
+        kind=str,
+    )
+    align_slices: bool = option(False, "first shift slices that breathing has moved back into line, in every frame")
+    deformable: str = option(
+        "demons", "demons: fast symmetric demons; diffeomorphic: slower, and never folds", choices=DEFORMABLE
+    )
+    stiffness: float = option(1.5, _STIFFNESS, between=(0.5, 10))
