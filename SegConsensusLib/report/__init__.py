@@ -1,5 +1,6 @@
 """report.html: one file that works offline, with the finding first. Its figures are saved as SVG too."""
 
-from .write import check_report_libraries, report_files, write_report
+from ..files.reports import report_files
+from .write import check_report_libraries, write_report
 
 __all__ = ["check_report_libraries", "report_files", "write_report"]

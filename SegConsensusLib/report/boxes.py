@@ -34,10 +34,13 @@ def box_pictures(samples: Samples, unit: str) -> list[Picture]:
     shown = names[: step * _MAX_FIGURES]
     pages = np.array_split(np.arange(len(shown)), math.ceil(len(shown) / step))
     caption = (
-        f"Agreement with the raters; one value is {unit}. Boxes hold the middle half and mark the median, whiskers "
-        "reach 1.5 box lengths, and fewer than five values are dots. Misses have a Dice of 0 and an infinite "
-        "distance: the boxes include them, and the margin counts them."
-    ) + f" The {len(shown)} structures of lowest Dice, of {len(names)}." * (len(shown) < len(names))
+        f"Agreement with the raters; one value is {unit}. Dice is the overlap (1 is perfect), ASSD the mean distance "
+        "between the outlines, and HD95 the distance that 95 % of an outline stays within. Boxes hold the middle half "
+        "and mark the median, whiskers reach up to 1.5 box lengths, and fewer than five values are dots."
+    )
+    if any(np.isinf(values["assd_mm"]).any() for own in samples.values() for values in own.values()):
+        caption += " Misses have an infinite distance: the boxes include them, and the margin counts them."
+    caption += f" The {len(shown)} structures of lowest Dice, of {len(names)}." * (len(shown) < len(names))
     return [
         picture(
             _figure({shown[i]: samples[shown[i]] for i in page}, parties, len(names) == 1),

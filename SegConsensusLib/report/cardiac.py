@@ -20,7 +20,11 @@ _PLOTS = {
     _EF: ("ejection fraction", "Mean ejection fraction (%)", "Difference (percentage points)"),
     "myocardial_mass_g": ("myocardial mass", "Mean myocardial mass (g)", "Difference (g)"),
 }
-_FUNCTION = f"case source role edv_ml esv_ml stroke_volume_ml {_EF} myocardial_mass_g ejection_fraction_deviation myocardial_mass_deviation"
+_FUNCTION = (
+    f"case source role edv_ml esv_ml stroke_volume_ml {_EF} myocardial_mass_g "
+    "ejection_fraction_deviation myocardial_mass_deviation"
+)
+_ACCURACY = {"point_to_surface": "Point-to-surface distances", "volume_fractions": "Missed and false volume"}
 _SUMMARY = "measure source cases misses mean sd mean_deviation bias lower_limit upper_limit icc"
 
 
@@ -45,7 +49,8 @@ def cardiac_findings(tables: Mapping[str, Table]) -> list[Finding]:
         findings.append(Finding(headline, details))
     known = [value for value in function[_EF] if not math.isnan(value)]
     if known and not findings:
-        headline = f"The ejection fraction is {number(mean(known))} % on average, over {counted(len(set(function['case'])), 'case')}."
+        cases = counted(len(set(function["case"])), "case")
+        headline = f"The ejection fraction is {number(mean(known))} % on average, over {cases}."
         findings.append(Finding(headline, [f"It ranges from {number(min(known))} to {number(max(known))} %."]))
     return findings
 
@@ -64,6 +69,8 @@ def cardiac_section(tables: Mapping[str, Table]) -> Section:
     deviation = "A deviation is the distance from the raters' mean, as a share of that mean."
     blocks += listing(tables, "function_summary", "Function over all cases", deviation, _SUMMARY)
     blocks += listing(tables, "function", "Function by source", deviation, _FUNCTION)
+    for name, title in _ACCURACY.items():
+        blocks += listing(tables, f"{name}_summary" if "case" in function.columns else name, title, folded=True)
     return Section("Cardiac function", blocks)
 
 

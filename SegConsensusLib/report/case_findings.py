@@ -40,14 +40,19 @@ def _verdict(name: str, rows: Table) -> Finding:
         headline, reason = rows[0]["sentence"].rsplit(": ", 1)
         return Finding(f"{headline}.", [reason[0].upper() + reason[1:]], tone)
     if outside := kinds["outside"]:
+        share = f"{len(outside)} of {len(rows)} structures"
         where = listed(map(structure_name, outside["structure"]), 3)
-        headline = f"In this case, {name} is outside the raters' variability on {len(outside)} of {len(rows)} structures: {where}."
+        headline = f"In this case, {name} is outside the raters' variability on {share}: {where}."
     elif within := kinds["within"]:
         share = f"all {len(rows)}" if len(within) == len(rows) else f"{len(within)} of {len(rows)}"
         headline = f"In this case, {name} is within the raters' variability on {share} structures."
     else:
         headline = f"In this case, {name} cannot be judged against the raters."
-    sentences = [row["sentence"].removeprefix("In this case, ") for own in kinds.values() for row in own]
+    sentences = [
+        f"{kind.capitalize()} on {structure_name(row['structure'])}: {row['sentence'].rsplit(': ', 1)[-1]}"
+        for kind, own in kinds.items()
+        for row in own
+    ]
     return Finding(headline, _some(sentences), tone)
 
 

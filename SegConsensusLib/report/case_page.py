@@ -14,7 +14,7 @@ from .case_findings import case_findings
 from .drawing import picture
 from .methods import case_methods, scoring_methods
 from .page import Page, Picture, Section, listing
-from .plots import MAX_SERIES, Differences, curves, heat_maps, source_differences
+from .plots import MAX_SERIES, Differences, curves, first_curves, heat_maps, raters_needed, source_differences
 from .slices import SLICES_CAPTION, slice_picture
 from .text import structure_name
 
@@ -35,7 +35,7 @@ def case_page(evaluation: Evaluation) -> Page:
     which = f" These are the {len(shown)} structures of most concern, of {len(ranked)}." * (len(shown) < len(ranked))
     pictures: list[str | Picture] = [SLICES_CAPTION + which]
     for i, structure in enumerate(shown, 1):
-        pictures += slice_picture(evaluation, structure, f"slices_{i}", f"{structure_name(structure)}.")
+        pictures += slice_picture(evaluation, structure, f"slices_{i}", f"Outlines of {structure_name(structure)}.")
     agreement = [
         *box_pictures(_samples(evaluation.pairwise, ranked), "a pair of sources"),
         *heat_maps(evaluation.pairwise, shown, "The Dice of every pair of sources; 1 is a perfect match." + which),
@@ -95,9 +95,9 @@ def _samples(pairwise: Table, structures: Sequence[str]) -> dict[str, dict[str, 
 
 def _volumes(evaluation: Evaluation) -> list[Picture]:
     points: dict[tuple[bool, str], list[tuple[float, float]]] = {}
-    rows = Table({"case": "", **row} for row in evaluation.raters)
+    tables = {name: Table({"case": "", **row} for row in evaluation.tables[name]) for name in ("raters", "pairwise")}
     few = len(evaluation.case.sources) <= MAX_SERIES
-    for sources in read_volumes(rows, evaluation.options.abstain).values():
+    for sources in read_volumes(tables).values():
         for own, test, reference in against_raters(sources):
             if test[0] + reference[0] > 0:
                 key = own.role != "rater", own.source if few or own.role != "rater" else "raters"
@@ -114,15 +114,7 @@ def _volumes(evaluation: Evaluation) -> list[Picture]:
 def _subsets(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
     groups = tables.get("subsets", Table()).groups("structure")
     series = {structure_name(name): groups[name,] for name in ranked if (name,) in groups}
-    if not series:
-        return []
-    labels = ("Raters", "Dice with the consensus of all")
-    figure = curves(series, "raters", "mean_dice", labels, ("min_dice", "max_dice"))
-    caption = (
-        "How close the consensus of some raters comes to that of all: the mean and range over subsets. The last point "
-        "is 1 by definition; a curve that is flat before it means that one more rater changes little."
-    )
-    return [picture(figure, "raters_needed", caption + _first(len(series)))]
+    return raters_needed(series, "the mean and range over subsets")
 
 
 def _roc(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
@@ -138,8 +130,4 @@ def _roc(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
     figure = curves(series, "false", "sensitivity", ("1 − specificity", "Sensitivity"), marked="best", aspect="equal")
     figure.axes[0].plot([0, 1], [0, 1], color="#9aa5b1", linewidth=0.7, linestyle=":")
     caption = "ROC curve of an intensity threshold against the fuzzy truth cut at α. The mark is the best threshold."
-    return [picture(figure, "roc", caption + _first(len(series)))]
-
-
-def _first(count: int) -> str:
-    return f" The first {MAX_SERIES} of {count} curves, by concern." * (count > MAX_SERIES)
+    return [picture(figure, "roc", caption + first_curves(len(series)))]

@@ -1,6 +1,7 @@
 """What a cohort shows, in plain words."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 
 from ..model.table import Row, Table
@@ -16,10 +17,12 @@ _METRICS = {"dice": "Dice", "assd_mm": "average distance", "hd95_mm": "HD95", "m
 def cohort_findings(tables: Mapping[str, Table]) -> list[Finding]:
     dice = tables["summary"].where(metric="dice", reference="raters")
     tests = tables.get("comparisons", Table())
+    by_case = tables.get("verdict", Table())
+    verdicts = Counter(zip(by_case["role"], by_case["source"], by_case["verdict"]))
     findings = []
     for (name,), own in dice.where(pair="algorithm-rater").groups("test").items():
         described = _described(own, f"{name} agrees with the raters")
-        details = [*described.details, *_volume(tables, name, own)]
+        details = [*described.details, *_case_by_case(verdicts, name, len(own)), *_volume(tables, name, own)]
         if rows := tests.where(pair="algorithm-rater", test=name):
             verdict = _against_raters(name, rows, tables.get("williams", Table()).where(source=name, role="algorithm"))
             findings.append(Finding(verdict.headline, [*verdict.details, *details], verdict.tone))
@@ -111,6 +114,19 @@ def _described(rows: Table, subject: str) -> Finding:
     return Finding(headline, details)
 
 
+def _case_by_case(verdicts: Counter[tuple[str, str, str]], name: str, structures: int) -> list[str]:
+    """The share of the verdicts that are "within", beside the raters' own share, which shows what to expect."""
+    mine, theirs = Counter[str](), Counter[str]()
+    for (role, source, verdict), count in verdicts.items():
+        mine[verdict] += count * ((role, source) == ("algorithm", name))
+        theirs[verdict] += count * (role == "rater")
+    if not mine.total():
+        return []
+    unit = "cases" if structures == 1 else "structures of all cases"
+    text = f"It is within the raters' variability in {mine['within']} of {mine.total()} {unit}"
+    return [text + (f"; a rater, in {100 * theirs['within'] / theirs.total():.0f} %." if theirs.total() else ".")]
+
+
 def _volume(tables: Mapping[str, Table], name: str, dice: Table) -> list[str]:
     return [
         f"Its volumes differ from the raters' mean by {number(row['bias_ml'])} ml on average, with 95 % limits of "
@@ -122,7 +138,7 @@ def _volume(tables: Mapping[str, Table], name: str, dice: Table) -> list[str]:
 
 def _reliability(tables: Mapping[str, Table], dice: Table) -> list[str]:
     return [
-        f"Their volumes have an intraclass correlation ICC(1,1) of {number(row['value'])}{interval(row['low'], row['high'])}."
+        f"Their volumes have an ICC(1,1) of {number(row['value'])}{interval(row['low'], row['high'])}."
         for row in tables.get("volume_reliability", Table()).where(sources="raters", statistic="ICC(1,1)")
         if len(dice) == 1 and math.isfinite(row["value"])
     ]

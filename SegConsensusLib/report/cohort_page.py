@@ -1,28 +1,31 @@
 """The report of a cohort."""
 
+import dataclasses
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..model.errors import InputError
+from ..model.matching import name_key
 from ..model.table import Table
-from ..study.statistics.scores import RATERS, CaseMeans, read_scores
+from ..study.statistics.resampling import known, quantile
+from ..study.statistics.scores import RATERS, CaseMeans, read_scores, readers
 from ..study.statistics.volumes import against_raters, percent_differences, read_volumes
 from ..study.wording import counted
 from .boxes import AMONG_RATERS, METRICS, box_pictures
 from .cohort_findings import cohort_findings
+from .cohort_tables import agreement_tables, case_tables, comparison_tables, volume_tables
 from .methods import cohort_methods, scoring_methods
 from .page import Finding, Page, Picture, Section, listing
-from .plots import Differences, bland_altman, heat_maps
+from .plots import Differences, bland_altman, heat_maps, raters_needed
 from .slices import SLICES_CAPTION, slice_picture
-from .text import heading, listed, number, structure_name
+from .text import listed, number, structure_name
 
 _MOST_PANELS = 6
 _WORST_PICTURES = 2
-_HEADLINE = (*METRICS, "surface_dice", "miccai_score", "calibrated_score")
-_COUNTS = "cases misses both_empty"
 
 Means = dict[str, dict[tuple[str, str], CaseMeans]]
 
@@ -54,54 +57,44 @@ def cohort_page(cohort: Any) -> Page:
                     ranked[:_MOST_PANELS],
                     "The median Dice of every pair of sources." + which,
                 ),
-                *_agreement_tables(tables),
+                *agreement_tables(tables),
             ],
         ),
-        Section("Comparisons", _comparison_tables(tables)),
-        Section("Volumes", [*_volumes(cohort, ranked), *_volume_tables(tables)]),
+        Section("Comparisons", comparison_tables(tables)),
+        Section("Volumes", [*_volumes(tables, ranked), *volume_tables(tables)]),
         Section(
-            "Cases",
-            [
-                *listing(
-                    tables,
-                    "worst_cases",
-                    "The worst cases",
-                    "The ten of lowest Dice, among the raters and for each algorithm.",
-                    "structure test rank case miss dice assd_mm hd95_mm miccai_score raters_dice",
-                ),
-                *listing(
-                    {"pairwise": cases},
-                    "pairwise",
-                    "Case by case, lowest Dice first",
-                    "Means over the pairs with the raters.",
-                    folded=True,
-                ),
-            ],
+            "How many raters are enough", raters_needed(_subsets(tables, ranked), "the median and quartiles over cases")
         ),
+        Section("Cases", case_tables(tables, cases)),
     ]
     findings = cohort_findings(tables) if scores else []
     if failures:
         ids = list(dict.fromkeys(failures["case"]))
-        headline = f"{counted(len(ids), 'case')} could not be evaluated, and {'is' if len(ids) == 1 else 'are'} in no figure here."
-        findings.append(Finding(headline, [f"The causes are listed below: {listed(ids)}."], "warning"))
+        detail = f"Left out of every figure: {listed(ids)}. The causes are listed below."
+        findings.append(Finding(f"{counted(len(ids), 'case')} could not be evaluated.", [detail], "warning"))
+    # Of a heart, a rater need not draw every part in both phases.
+    options = dataclasses.replace(cohort.options, abstain=True) if "function" in tables else cohort.options
     methods = dict.fromkeys(tables.get("consensus_medians", Table())["reference"])
     return Page(
         "Cohort report",
         _subtitle(tables),
         findings,
-        getattr(cohort, "notes", ()),
+        _notes(tables),
         sections,
-        f"{scoring_methods(cohort.options, methods)} {cohort_methods(tables)}".strip(),
+        f"{scoring_methods(options, methods)} {cohort_methods(tables)}".strip(),
     )
+
+
+def _notes(tables: Mapping[str, Table]) -> list[str]:
+    count = len(set(tables.get("notes", Table())["case"]))
+    text = f"There are notes on {counted(count, 'case')}, such as on resampling or missing structures: see More tables."
+    return [text] * bool(count)
 
 
 def _subtitle(tables: Mapping[str, Table]) -> str:
     rows = tables.get("raters") or tables.get("function", Table())
-    names = {
-        role: {row.get("rater", row["source"]) for row in rows if row["role"] == role}
-        for role in ("rater", "algorithm")
-    }
-    counts = [(len(set(rows["case"])), "case"), *((len(own), role) for role, own in names.items())]
+    roles = [role for role, _ in set(zip(rows["role"], readers(rows)))]
+    counts = [(len(set(rows["case"])), "case"), *((roles.count(role), role) for role in ("rater", "algorithm"))]
     counts += [(len(set(rows["structure"])), "structure")] if "structure" in rows.columns else []
     return ", ".join(counted(*count) for count in counts if count[0])
 
@@ -147,85 +140,34 @@ def _pictures(cohort: Any, cases: Table) -> list[str | Picture]:
         except InputError as error:
             blocks.append(f"{caption} There is no picture, because the case cannot be read now. {error}")
             continue
-        evaluation = getattr(evaluations[case], "evaluation", evaluations[case])
-        blocks += slice_picture(evaluation, structure, f"slices_{i}", caption)
+        own = evaluations[case].case.structures
+        # The cohort may call a structure as other cases do.
+        alike = [
+            name
+            for name in own
+            if name_key(name).split()[-1:] == [structure] or name_key(name) == name_key(structure) or len(own) == 1
+        ]
+        for name in [structure] if structure in own else alike[:1]:
+            blocks += slice_picture(evaluations[case], name, f"slices_{i}", caption)
     return blocks
 
 
-def _agreement_tables(tables: Mapping[str, Table]) -> list[Any]:
-    summary = tables.get("summary", Table())
-    headline = Table(
-        {**row, "metric": heading(row["metric"]), "test": "repeats" if row["pair"] == "repeat" else row["test"]}
-        for metric in _HEADLINE
-        for row in summary.where(metric=metric, reference=RATERS)
-    )
-    columns = f"structure metric test {_COUNTS} not_given median median_low median_high q1 q3 mean sd"
-    columns += " mean_without_misses sd_without_misses" * any(headline["misses"])
-    return [
-        *listing(
-            {"summary": headline},
-            "summary",
-            "Agreement with the raters",
-            "Low and high bound the 95 % interval of the median.",
-            columns,
-        ),
-        *listing(
-            tables,
-            "pair_medians",
-            "Each pair of sources",
-            "Medians over the cases.",
-            f"structure test reference {_COUNTS} dice jaccard abs_volume_difference_percent assd_mm rms_distance_mm hausdorff_mm miccai_score",
-        ),
-        *listing(
-            tables,
-            "consensus_medians",
-            "Against the consensus",
-            "Medians over the cases. A source that is in the truth helped to build it, which flatters its scores.",
-            f"structure reference test in_truth {_COUNTS} dice assd_mm hd95_mm miccai_score",
-        ),
-    ]
+def _subsets(tables: Mapping[str, Table], ranked: Sequence[str]) -> dict[str, Table]:
+    """A curve ends at 1 at its case's number of raters, so only cases with the usual number are taken."""
+    groups, series = tables.get("subsets", Table()).groups("structure"), {}
+    for name in (name for name in ranked if (name,) in groups):
+        curves = list(groups[name,].groups("case").values())
+        usual = statistics.mode(tuple(curve["raters"]) for curve in curves)
+        dice = np.array([curve["mean_dice"] for curve in curves if tuple(curve["raters"]) == usual])
+        quartiles = [[quantile(known(column), q) for q in (0.5, 0.25, 0.75)] for column in dice.T]
+        rows = (dict(zip(("raters", "mean_dice", "min_dice", "max_dice"), (k, *q))) for k, q in zip(usual, quartiles))
+        series[f"{structure_name(name)} ({counted(len(dice), 'case')})"] = Table(rows)
+    return series
 
 
-def _comparison_tables(tables: Mapping[str, Table]) -> list[Any]:
-    tests = Table({**row, "metric": heading(row["metric"])} for row in tables.get("comparisons", ()))
-    return [
-        *listing(
-            {"comparisons": tests},
-            "comparisons",
-            "Paired tests",
-            "Each side's agreement with the raters. The finding rests on the corrected p.",
-            "structure test versus metric cases misses test_mean versus_mean difference difference_low difference_high p_holm finding",
-        ),
-        *listing(
-            tables,
-            "williams",
-            "Williams' index",
-            "At 1, a source agrees with the raters as well as they do with each other.",
-        ),
-    ]
-
-
-def _volume_tables(tables: Mapping[str, Table]) -> list[Any]:
-    return [
-        *listing(
-            tables,
-            "volume_agreement",
-            "Against the mean of the (other) raters",
-            "",
-            "structure test cases misses icc ccc slope intercept_ml bias_ml lower_limit_ml upper_limit_ml bias_percent",
-        ),
-        *listing(
-            tables,
-            "volume_reliability",
-            "All sources together",
-            "ICC(1,1) does not need a name to mean one person in every case; the others do.",
-        ),
-    ]
-
-
-def _volumes(cohort: Any, ranked: Sequence[str]) -> list[Picture]:
+def _volumes(tables: Mapping[str, Table], ranked: Sequence[str]) -> list[Picture]:
     """The algorithms' panels, or without any the raters'. Two raters mirror each other, so one stands for both."""
-    volumes = read_volumes(cohort.tables.get("raters", Table()), cohort.options.abstain)
+    volumes = read_volumes(tables)
     pairs = []
     for structure in ranked:
         found = sorted(against_raters(volumes.get(structure, [])), key=lambda item: -len(item[1]))

@@ -15,7 +15,7 @@ _LARGER = "the 95th-percentile Hausdorff distance (HD95) was the larger of the t
 _VOXELS = "between the centres of border voxels ({}-neighbourhood, {} in 2D)"
 _CONVENTIONS = {
     "miccai": f"as in the MICCAI liver challenges, {_VOXELS.format(18, 8)}; {_POOLED}, and {_LARGER}",
-    "medpy": f"as in MedPy, {_VOXELS.format(6, 4)}; the average (ASSD) and 95th percentile (HD95) pooled both directions",
+    "medpy": f"as in MedPy, {_VOXELS.format(6, 4)}; average (ASSD) and 95th percentile (HD95) pooled both directions",
     "monai": f"as in MONAI, {_VOXELS.format(6, 4)}; {_POOLED}, and {_LARGER}",
     "slicerrt": (
         f"as in SlicerRT and plastimatch, {_VOXELS.format(6, 4)}; the average (ASSD) and 95th percentile (HD95) were "
@@ -35,14 +35,17 @@ _TOLD = {
 }
 
 
+def software() -> str:
+    used = versions()
+    return f"SegConsensus {used.pop('segconsensus')} ({', '.join(map(' '.join, used.items()))})"
+
+
 def scoring_methods(options: Options, methods: Collection[str]) -> str:
     """``methods`` are the consensus methods that were run."""
-    used = versions()
-    libraries = ", ".join(f"{name} {version}" for name, version in used.items() if name != "segconsensus")
     score, errors = options.score_constants
     convention = _CONVENTIONS.get(options.convention, f"by the {options.convention} convention")
     sentences = [
-        f"Segmentations were compared in pairs with SegConsensus {used['segconsensus']} ({libraries}).",
+        f"Segmentations were compared in pairs with {software()}.",
         f"Overlap was measured by the Dice coefficient. Surface distances were Euclidean, {convention}.",
         f"The surface Dice had a tolerance of {options.tolerance_mm:g} mm.",
         f"The MICCAI score gave {score:g} of 100 points to an overlap error of {errors[0]:g} %, a volume difference of "
@@ -84,9 +87,10 @@ def case_methods(tables: Mapping[str, Table]) -> str:
 
 def cohort_methods(tables: Mapping[str, Table]) -> str:
     told = {
+        "verdict": case_methods(tables),
         "summary": (
             "The case was the unit of analysis: each metric was averaged over a case's pairs, misses included. "
-            f"Intervals of means and medians are 95 % percentile bootstrap intervals over cases ({RESAMPLES} resamples)."
+            f"Means and medians were given 95 % percentile bootstrap intervals over cases ({RESAMPLES} resamples)."
         ),
         "comparisons": (
             "Each algorithm's agreement with the raters was compared with the raters' agreement with each other and "
@@ -103,6 +107,6 @@ def cohort_methods(tables: Mapping[str, Table]) -> str:
             "Volumes were compared with the mean of the (other) raters by the intraclass correlation ICC(2,1), Lin's "
             "concordance correlation, least-squares regression and Bland-Altman limits of agreement (mean ± 1.96 SD)."
         ),
-        "score_constants": "The calibrated score took its five constants from the mean errors between this cohort's raters.",
+        "score_constants": "The calibrated score took its five constants from the raters' own mean errors.",
     }
     return " ".join(sentence for name, sentence in told.items() if tables.get(name))

@@ -51,10 +51,10 @@ def heat_maps(pairs: Table, structures: Sequence[str], caption: str) -> list[Pic
             if row["test"] in kept and row["reference"] in kept:
                 i, j = names.index(row["test"]), names.index(row["reference"])
                 matrix[i, j] = matrix[j, i] = row["dice"]
-        axes.set_facecolor("#f4f6f8")
-        heat = axes.imshow(matrix, cmap="cividis", vmin=low, vmax=1, interpolation="none")
+        axes.plot(*np.nonzero(np.isnan(matrix)), linestyle="", marker="_", color=SOFT, markersize=4)
+        heat = axes.imshow(matrix, cmap="Blues", vmin=low, vmax=1, interpolation="none")
         for i, j in np.argwhere(np.isfinite(matrix)) if len(names) <= 12 else ():
-            ink = "white" if matrix[i, j] < low + 0.55 * (1 - low) else "black"
+            ink = "white" if matrix[i, j] > low + 0.62 * (1 - low) else "black"
             axes.text(j, i, f"{matrix[i, j]:.2f}", ha="center", va="center", color=ink, fontsize=9 - len(names) // 5)
         labels = [label(name, 16) for name in names]
         axes.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
@@ -112,11 +112,11 @@ def curves(
     marked: str = "",
     **settings: Any,
 ) -> Any:
-    """A line for each of the first tables. ``band`` names the bounds of a shaded range, ``marked`` a column of flags."""
+    """A line for each of the first tables. ``band`` names the bounds of a shaded range, ``marked`` the marks."""
     from matplotlib.ticker import MaxNLocator
 
     figure, (axes,) = panels(1, 3.5)
-    figure.set_figwidth(7)
+    figure.set_figwidth(6.2 if "aspect" in settings else 7)
     handles, series = [], dict(list(series.items())[:MAX_SERIES])
     for i, table in enumerate(series.values()):
         marks = {"markersize": 7, "markevery": table[marked]} if marked else {"markersize": 4}
@@ -129,6 +129,23 @@ def curves(
     axes.grid(color=LINE)
     figure.legend(handles, [label(name) for name in series], loc="outside right upper")
     return figure
+
+
+def raters_needed(series: Mapping[str, Table], spread: str) -> list[Picture]:
+    if not series:
+        return []
+    figure = curves(
+        series, "raters", "mean_dice", ("Raters", "Dice with the consensus of all"), ("min_dice", "max_dice")
+    )
+    caption = (
+        f"How close the consensus of some raters comes to that of all: {spread}. The last point is 1 by definition; "
+        "a curve that is flat before it means that one more rater changes little."
+    )
+    return [picture(figure, "raters_needed", caption + first_curves(len(series)))]
+
+
+def first_curves(count: int) -> str:
+    return f" The first {MAX_SERIES} of {count} curves." * (count > MAX_SERIES)
 
 
 def _difference_axes(axes: Any, labels: tuple[str, str], log: bool) -> None:

@@ -103,7 +103,7 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
     empty = {pens[source]["label"] for source in masks} - {pens[s]["label"] for s, mask in masks.items() if mask.count}
     handles = [axes.plot([], [], **pen | {"linewidth": 2.2})[0] for pen in keys.values()]
     names = [label(key, 22) + " (empty)" * (key in empty) for key in keys]
-    figure.legend(handles, names, loc="lower left", ncols=count + (len(keys) == count + 1), borderaxespad=0)
+    figure.legend(handles, names, loc="lower left", ncols=count, borderaxespad=0)
     return [picture(figure, name, caption)]
 
 
@@ -133,7 +133,9 @@ def _pens(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
         i = people.index(case.rater(source)) if few else 1
         width = max(0.8, 2.0 - 0.45 * i) if len(case.raters) <= 5 else 0.8
         pens[source] = {"color": colour(i), "linewidth": width, "label": people[i] if few else "raters"}
-    for i, source in enumerate(case.algorithms, len(people) if few else 2):
+    taken = range(len(people)) if few else (1,)
+    free = (i for i in itertools.chain((4, 3, 6, 2, 0, 5), itertools.count(7)) if i not in taken)  # Brightest first.
+    for source, i in zip(case.algorithms, free):
         pens[source] = {"color": colour(i), "linewidth": 1.5, "linestyle": (0, (2.5, 1.5)), "label": source}
     return pens
 
@@ -165,28 +167,30 @@ def _intensities(image: Any, grid: Grid, view: View) -> np.ndarray | None:
 
 
 def _window(grey: np.ndarray | None, drawn: Any) -> tuple[float | None, float | None]:
-    """A grey scale for the structure and the usual tissue round it, which air or bone nearby must not flatten."""
+    """A grey scale for the structure and the usual tissue round it, dark enough for the outlines to stand out."""
     if grey is None:
         return None, None
     parts = [(grey[drawn], (2, 98)), (grey[~drawn], (30, 85))]
     ends = [np.percentile(part[np.isfinite(part)], share) for part, share in parts if np.isfinite(part).any()]
     low, high = float(np.min(ends)), float(np.max(ends))
-    return low - 0.25 * (high - low), high + 0.6 * (high - low)
+    return low - 0.3 * (high - low), high + 1.4 * (high - low)
 
 
 def _frame(axes: Any, view: View, grid: Grid, title: str, extent: Any) -> None:
     """Title, the sides of the patient, and a scale bar."""
-    from matplotlib.patheffects import withStroke
-
     x, y = extent[1] / 2, extent[2] / 2
     reach = min(x, y)
     axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach), xticks=[], yticks=[], facecolor=_GROUND)
     axes.spines[:].set_visible(False)
     axes.set_title(title, color=SOFT, fontsize=9, pad=4)
-    inked = {"color": "white", "transform": axes.transAxes, "path_effects": [withStroke(linewidth=1.6, foreground="k")]}
-    for letter, place in zip(view.letters, ((0.5, 0.955), (0.04, 0.5))):
-        axes.text(*place, letter, ha="center", va="center", fontsize=8, **inked)
+    inked = {
+        "color": "white",
+        "transform": axes.transAxes,
+    }
+    backing = {"facecolor": _GROUND, "alpha": 0.55, "linewidth": 0, "pad": 1.2}
+    for letter, place in zip(view.letters, ((0.5, 0.955), (0.045, 0.5))):
+        axes.text(*place, letter, ha="center", va="center", fontsize=8, bbox=backing, **inked)
     decade = 10 ** math.floor(math.log10(reach / 2))
     length = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= reach / 2)
     axes.plot([0.04, 0.04 + length / reach / 2], [0.035] * 2, linewidth=1.2, solid_capstyle="butt", **inked)
-    axes.text(0.04, 0.055, f"{length:g} {'mm' if grid.unit == 'mm' else 'px'}", fontsize=7.5, **inked)
+    axes.text(0.045, 0.065, f"{length:g} {'mm' if grid.unit == 'mm' else 'px'}", fontsize=7.5, bbox=backing, **inked)

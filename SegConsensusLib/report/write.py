@@ -1,18 +1,14 @@
 """A report as files."""
 
 import importlib
-import re
 from pathlib import Path
 from typing import Any
 
+from ..files.reports import FIGURES, REPORT, report_files
 from ..model.atomic import PathLike, atomic_folder, check_target
 from ..model.errors import InputError
 
-REPORT = "report.html"
-FIGURES = "figures"
-
 _LIBRARIES = {"matplotlib": "matplotlib", "jinja2": "Jinja2"}
-_OWN_FIGURES = re.compile(rb'<meta name="generator" content="SegConsensus">\s*<meta name="figures" content="([\w ]*)">')
 
 
 def write_report(result: Any, folder: PathLike, *, force: bool = False) -> Path:
@@ -39,19 +35,6 @@ def write_report(result: Any, folder: PathLike, *, force: bool = False) -> Path:
     for path in set(earlier) - {folder / name for name in files}:
         path.unlink(missing_ok=True)
     return folder / REPORT
-
-
-def report_files(folder: PathLike) -> list[Path]:
-    """The report in ``folder`` and the figures that it lists. A user's own files there are not among them."""
-    report = Path(folder) / REPORT
-    if not report.is_file():
-        return []
-    with report.open("rb") as file:
-        listed = _OWN_FIGURES.search(file.read(1 << 14))
-    if not listed:
-        return []
-    figures = [report.parent / FIGURES / f"{name}.svg" for name in listed[1].decode().split()]
-    return [*filter(Path.is_file, figures), report]
 
 
 def check_report_libraries() -> None:

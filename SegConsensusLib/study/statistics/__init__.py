@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from ...metrics.options import ScoreOptions
 from ...model.table import Table
-from ..options import Options
 from .calibration import calibrated
 from .comparisons import comparisons_table, williams_table
 from .reliability import measurement_agreement
@@ -14,22 +14,21 @@ from .volumes import volume_tables
 __all__ = ["cohort_tables", "measurement_agreement"]
 
 
-def cohort_tables(tables: Mapping[str, Table], options: Options | None = None) -> dict[str, Table]:
+def cohort_tables(tables: Mapping[str, Table], options: ScoreOptions | None = None) -> dict[str, Table]:
     """The statistics of a cohort, from its cases' tables joined under a ``case`` column.
 
-    ``pairwise``, ``against_consensus`` and ``raters`` are read. ``options`` are those of the evaluations. The
+    ``pairwise``, ``against_consensus`` and ``raters`` are read. ``options`` gives the S of the calibrated score. The
     result does not depend on the order of the rows. A table without rows is left out, except for ``summary``.
     """
-    options, raters = options or Options(), tables.get("raters", Table())
-    pairs = read_scores(tables.get("pairwise", Table()), raters)
+    pairs = read_scores(tables.get("pairwise", Table()), tables.get("raters"))
     against = read_scores(tables.get("against_consensus", Table()))
-    constants, pairs, against = calibrated(pairs, against, options.score_constants[0])
+    constants, pairs, against = calibrated(pairs, against, (options or ScoreOptions()).score_constants[0])
     found = {
         "pair_medians": pair_medians_table(pairs),
         "consensus_medians": consensus_medians_table(against),
         "comparisons": comparisons_table(pairs),
         "williams": williams_table(pairs),
-        **volume_tables(raters, options.abstain),
+        **volume_tables(tables),
         "score_constants": constants,
         "worst_cases": worst_cases_table(pairs),
     }

@@ -128,6 +128,6 @@ def _concordance(var_x: float, var_y: float, covariance: float, shift: float, n:
     if abs(ccc) == 1:
         return ccc, ccc, ccc
     r, accuracy, u2, rest = np.clip(covariance / scale, -1, 1), 2 * scale / spread, shift**2 / scale, 1 - ccc**2
-    terms = (1 - r**2) * rest + 2 * r * accuracy * (1 - ccc) * u2 - (r * accuracy * u2) ** 2 / 2
+    terms = (1 - r**2) * rest + 2 * r * ccc * (1 - ccc) * u2 - (r * accuracy * u2) ** 2 / 2
     margin = _Z * accuracy * np.sqrt(np.maximum(terms, 0) / (n - 2)) / rest
     return ccc, np.tanh(np.arctanh(ccc) - margin), np.tanh(np.arctanh(ccc) + margin)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...metrics.challenge import PARTS
-from ...model.table import Row, Table
+from ...model.table import Table
 
 RATERS = "raters"
 VOLUME_ERROR = "abs_volume_difference_percent"
@@ -114,32 +113,33 @@ def read_scores(table: Table, raters: Table | None = None) -> dict[str, Scores]:
         return {}
     labels = ("case", "structure", "test", "reference", "status", "pair", "role", "in_truth")
     coded = {column: encode(table[column]) for column in labels if column in table.columns}
-    readers = _readers(raters)
+    renamed = _renamed(raters) if raters else {}
     for column in ("test", "reference"):
-        readings = zip(table["case"], table[column]) if readers else ()
-        coded[f"{column}_rater"] = encode([readers.get(key, key[1]) for key in readings]) if readers else coded[column]
-    numeric = [column for column in table.columns if column not in (*labels, *_NOT_SUMMARISED)]
-    metrics = [column for column in numeric if all(isinstance(row[column], float) for row in table.rows[:100])]
-    kind = np.dtype((float, len(metrics)))
-    values = np.fromiter(map(operator.itemgetter(*metrics), table.rows), kind, len(table))
+        readings = zip(table["case"], table[column]) if renamed else ()
+        coded[f"{column}_rater"] = encode([renamed.get(key, key[1]) for key in readings]) if renamed else coded[column]
+    first = table[0]
+    metrics = [name for name in table.columns if name not in _NOT_SUMMARISED and isinstance(first[name], float)]
+    values = np.empty((len(table), len(metrics)))
+    for i, metric in enumerate(metrics):
+        values[:, i] = table[metric]
     signed = metrics.index("volume_difference_percent")
     metrics[signed], values[:, signed] = VOLUME_ERROR, np.abs(values[:, signed])
     codes = {column: numbers for column, (_, numbers) in coded.items()}
     scores = Scores({column: names for column, (names, _) in coded.items()}, codes, tuple(metrics), values)
-    structures = scores.take(np.lexsort((codes["reference"], codes["test"], codes["case"]))).split("structure")
-    return {name: structures[name] for name in sorted(structures, key=natural)}
+    order = np.lexsort((codes["reference"], codes["test"], codes["case"]))
+    found = {scores.names["structure"][code]: order[rows] for code, rows in groups(codes["structure"][order])}
+    return {name: scores.take(found[name]) for name in sorted(found, key=natural)}
 
 
-def _readers(raters: Table | None) -> dict[tuple[Any, str], str]:
+def readers(raters: Table) -> list[str]:
+    """Who made the reading in each row of the table ``raters``."""
+    names = raters["rater" if "rater" in raters.columns else "source"]
+    return [name if name and isinstance(name, str) else source for name, source in zip(names, raters["source"])]
+
+
+def _renamed(raters: Table) -> dict[tuple[Any, str], str]:
     """The rater of each (case, source) that does not bear the rater's name."""
-    rows = raters if raters and "rater" in raters.columns else ()
-    return {(row["case"], row["source"]): name for row in rows if (name := reader(row)) != row["source"]}
-
-
-def reader(row: Row) -> str:
-    """Who made the reading in a row of the table ``raters``."""
-    name = row.get("rater")
-    return name if name and isinstance(name, str) and row["role"] == "rater" else row["source"]
+    return {key: name for key, name in zip(zip(raters["case"], raters["source"]), readers(raters)) if name != key[1]}
 
 
 def encode(values: Sequence[Any]) -> tuple[list[Any], np.ndarray]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ...model.table import Table
 from .reliability import LIMITS_SD, MIN_PAIRS, measurement_agreement, one_way_icc, overall_concordance, two_way_icc
 from .resampling import mean_and_sd
-from .scores import RATERS, encode, groups, natural, reader
+from .scores import RATERS, encode, groups, natural, readers
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -23,9 +23,9 @@ class Readings:
     volumes: np.ndarray
 
 
-def volume_tables(raters: Table, abstain: bool) -> dict[str, Table]:
+def volume_tables(tables: Mapping[str, Table]) -> dict[str, Table]:
     agreement, icc = [], []
-    for structure, sources in read_volumes(raters, abstain).items():
+    for structure, sources in read_volumes(tables).items():
         for own, test, reference in against_raters(sources):
             head = {"structure": structure, "test": own.source, "role": own.role}
             agreement.append(head | _agreement(test, reference))
@@ -38,11 +38,14 @@ def volume_tables(raters: Table, abstain: bool) -> dict[str, Table]:
     return {"volume_agreement": Table(agreement), "volume_reliability": Table(icc)}
 
 
-def read_volumes(raters: Table, abstain: bool) -> dict[str, list[Readings]]:
+def read_volumes(tables: Mapping[str, Table]) -> dict[str, list[Readings]]:
     """Each structure's readings, the raters' first. A rater's repeated readings count once, with their mean."""
-    given = [row for row in raters if not (abstain and row["role"] == "rater" and row["status"] == "absent")]
-    cases, volumes = encode([row["case"] for row in given])[1], np.array([row["volume_ml"] for row in given], float)
-    keys, codes = encode([(row["structure"], row["role"], reader(row)) for row in given])
+    if not (raters := tables.get("raters")):
+        return {}
+    cases, volumes = encode(raters["case"])[1], np.array(raters["volume_ml"], float)
+    keys, codes = encode(list(zip(raters["structure"], raters["role"], readers(raters))))
+    given = np.flatnonzero(~_abstaining(raters, tables.get("pairwise", Table())))
+    cases, volumes, codes = cases[given], volumes[given], codes[given]
     structures: dict[str, list[Readings]] = {}
     for code, rows in groups(codes):
         structure, role, source = keys[code]
@@ -73,6 +76,15 @@ def against_raters(sources: list[Readings]) -> Iterator[tuple[Readings, np.ndarr
 def percent_differences(test: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Differences in percent of the pair's mean, for errors that grow with size (Bland and Altman 1999)."""
     return 200 * (test - reference) / (test + reference)
+
+
+def _abstaining(raters: Table, pairwise: Table) -> np.ndarray:
+    """The rows of raters who lack a structure and were not scored on it. They have no volume, rather than one of 0."""
+    absent = np.array([pair == ("rater", "absent") for pair in zip(raters["role"], raters["status"])])
+    if absent.any():
+        scored = set(zip(pairwise["case"], pairwise["structure"], pairwise["test"]))
+        absent &= [key not in scored for key in zip(raters["case"], raters["structure"], raters["source"])]
+    return absent
 
 
 def _agreement(test: np.ndarray, reference: np.ndarray) -> dict[str, Any]:

@@ -1,0 +1,49 @@
+"""Small cohorts of simulated raters, evaluated by the library and joined as a cohort's tables are."""
+
+import dataclasses
+
+import numpy as np
+
+import SegConsensusLib as sc
+from SegConsensusLib.study.statistics import cohort_tables
+
+
+def disc(radius, shift=0.0, size=32):
+    y, x = np.indices((size, size)) - size / 2
+    return np.hypot(y, x - shift) < radius
+
+
+def drawn_case(rng, raters=("ann", "bob", "cy"), algorithms=None):
+    """Raters who are a little unsure of a disc, and algorithms that each add a margin to it."""
+    radius = rng.uniform(5, 10)
+
+    def reading(margin):
+        return disc(radius + margin + rng.normal(0, 0.5), rng.normal(0, 0.6))
+
+    margins = {"good": 0, "wide": 3} if algorithms is None else algorithms
+    return {name: reading(0) for name in raters}, {name: reading(margin) for name, margin in margins.items()}
+
+
+@dataclasses.dataclass
+class Joined:
+    """What the statistics and the report need of a cohort."""
+
+    evaluations: dict
+    failures: sc.Table = dataclasses.field(default_factory=sc.Table)
+
+    def __post_init__(self):
+        self.cases = tuple(self.evaluations)
+        self.options = self.evaluations[self.cases[0]].options
+        self.joined = {
+            name: sc.Table({"case": case, **row} for case, e in self.evaluations.items() for row in e.tables[name])
+            for name in ("pairwise", "against_consensus", "raters")
+        }
+        self.tables = self.joined | cohort_tables(self.joined, self.options)
+
+    def evaluate(self, case):
+        return self.evaluations[case]
+
+
+def joined(cases, **options):
+    options = {"spacing": 1.0, "methods": ("majority",)} | options
+    return Joined({f"{i:03}": sc.evaluate(*case, **options) for i, case in enumerate(cases)})

@@ -1,0 +1,155 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from SegConsensusLib.model.errors import InputError
+from SegConsensusLib.study.statistics import measurement_agreement
+from SegConsensusLib.study.statistics.reliability import one_way_icc, overall_concordance, two_way_icc
+from SegConsensusLib.study.statistics.resampling import mean_intervals, median_interval, quantile
+from SegConsensusLib.study.statistics.significance import holm, paired_test, ranks
+
+
+def ratings(seed, n, k):
+    rng = np.random.default_rng(seed)
+    return rng.normal(50, 8, (n, 1)) + rng.normal(0, 3, k) + rng.normal(0, 4, (n, k))
+
+
+@given(st.lists(st.integers(-9, 9), min_size=1, max_size=30), st.floats(0, 1))
+def test_quantiles_and_ranks_equal_numpys_and_scipys(values, q):
+    values = np.array(values, float)
+    assert quantile(np.sort(values), q) == pytest.approx(np.quantile(values, q), abs=1e-9)
+    assert ranks(values).tolist() == stats.rankdata(values).tolist()
+
+
+def test_a_quantile_is_infinite_only_where_it_touches_a_miss():
+    values = np.array([1, 2, 4, math.inf, math.inf])
+    assert [quantile(values, q) for q in (0.375, 0.5, 0.6, 0.9, 1)] == [3, 4, math.inf, math.inf, math.inf]
+
+
+@pytest.mark.parametrize("n", [15, 40, 301])
+def test_bootstrap_intervals_equal_scipys_up_to_chance(n):
+    values = np.sort(np.random.default_rng(n).gamma(2, size=n))
+    for statistic, ours in ((np.mean, mean_intervals([values])[0]), (np.median, median_interval(values))):
+        theirs = stats.bootstrap([values], statistic, method="percentile", random_state=1)
+        shares = [
+            [(side(theirs.bootstrap_distribution, end)).mean() for side in (np.less, np.less_equal)] for end in ours
+        ]
+        for (below, upto), share in zip(shares, (0.025, 0.975)):
+            assert below - 0.012 < share < upto + 0.012
+
+
+def test_there_is_no_interval_from_five_cases_or_for_an_infinite_mean():
+    assert np.isnan([median_interval(np.arange(5.0)), *mean_intervals([np.arange(5.0), np.r_[1:9, np.inf]])]).all()
+
+
+@given(st.lists(st.integers(-4, 6), min_size=2, max_size=9))
+def test_few_cases_get_the_exact_p_of_scipys_permutation_test(differences):
+    differences = np.array(differences) / 7
+    theirs = stats.permutation_test(
+        [differences],
+        lambda d, axis: np.abs(d.sum(axis).round(9)),
+        permutation_type="samples",
+        alternative="greater",
+        vectorized=True,
+    )
+    assert paired_test(differences) == pytest.approx(theirs.pvalue)
+
+
+@pytest.mark.parametrize("n", [17, 60, 2000])
+def test_many_cases_get_the_p_of_scipys_t_test(n):
+    differences = np.random.default_rng(n).normal(0.1, 1, n)
+    assert paired_test(differences) == pytest.approx(stats.ttest_1samp(differences, 0).pvalue)
+
+
+def test_equal_differences_are_no_surer_than_their_signs():
+    assert paired_test(np.full(20, 0.25)) == 2 / 2**20
+    assert paired_test(np.zeros(20)) == 1
+
+
+def test_holms_correction_equals_pingouins():
+    pingouin = pytest.importorskip("pingouin")
+    p = np.random.default_rng(0).beta(0.3, 3, 25).round(3)
+    assert holm(p.tolist()) == pytest.approx(pingouin.multicomp(p, method="holm")[1])
+
+
+@pytest.mark.parametrize(("n", "k"), [(5, 2), (12, 4), (80, 3)])
+def test_the_three_iccs_and_their_intervals_equal_pingouins(n, k, monkeypatch):
+    pingouin, pandas = pytest.importorskip("pingouin"), pytest.importorskip("pandas")
+    for name in [name for name in pingouin.options if name.startswith("round")]:
+        monkeypatch.setitem(pingouin.options, name, None)
+    values = ratings(n, n, k)
+    cases, raters = np.indices((n, k)).reshape(2, -1)
+    frame = pandas.DataFrame({"case": cases, "rater": raters, "value": values.ravel()})
+    theirs = pingouin.intraclass_corr(frame, "case", "rater", "value")
+    expected = [[value, *ends] for value, ends in zip(theirs["ICC"][:3], theirs.iloc[:3, -1])]
+    np.testing.assert_allclose([one_way_icc(cases, values.ravel()), *two_way_icc(values)], expected, rtol=1e-8)
+
+
+def test_the_one_way_icc_with_unequal_numbers_of_raters_follows_from_scipys_anova():
+    cases = [[9.0, 11], [4, 5, 7], [14, 12, 13, 17], [8, 7]]
+    f, n0 = stats.f_oneway(*cases).statistic, (11 - (4 + 9 + 16 + 4) / 11) / 3
+    ratios = f / stats.f.ppf([0.975, 0.025], 3, 7)
+    found = one_way_icc(np.repeat(range(4), [2, 3, 4, 2]), np.concatenate(cases))
+    assert found == pytest.approx([(ratio - 1) / (ratio + n0 - 1) for ratio in (f, *ratios)])
+
+
+def test_concordance_is_one_minus_the_squared_differences_over_those_of_unrelated_cases():
+    values = ratings(1, 30, 4)
+    pairs = [(values[:, a], values[:, b]) for a in range(4) for b in range(a)]
+    paired = [np.mean((a - b) ** 2) for a, b in pairs]
+    unrelated = [np.mean((a[:, None] - b) ** 2) for a, b in pairs]
+    assert overall_concordance(values) == pytest.approx(1 - sum(paired) / sum(unrelated))
+    assert measurement_agreement(*pairs[0])["ccc"] == pytest.approx(1 - paired[0] / unrelated[0])
+
+
+def test_the_interval_of_concordance_is_that_of_the_delta_method_for_normal_data():
+    x, y = ratings(4, 40, 2).T * [[1], [1.2]]
+    (xx, xy), (_, yy) = np.cov(x, y, ddof=0)
+    moments = np.array([y.mean() - x.mean(), xx, yy, xy])
+    covariances = np.zeros((4, 4))
+    covariances[0, 0] = xx + yy - 2 * xy
+    covariances[1:, 1:] = [
+        [2 * xx**2, 2 * xy**2, 2 * xx * xy],
+        [2 * xy**2, 2 * yy**2, 2 * yy * xy],
+        [2 * xx * xy, 2 * yy * xy, xx * yy + xy**2],
+    ]
+
+    def z(m):
+        return np.arctanh(2 * m[3] / (m[1] + m[2] + m[0] ** 2))
+
+    gradient = np.array([z(moments + step) - z(moments - step) for step in 1e-5 * np.eye(4)]) / 2e-5
+    ends = stats.norm.interval(0.95, z(moments), math.sqrt(gradient @ covariances @ gradient / 38))
+    found = measurement_agreement(y, x)
+    assert [found["ccc_low"], found["ccc_high"]] == pytest.approx(np.tanh(ends), rel=1e-6)
+
+
+def test_regression_and_bland_altman_equal_scipys():
+    x, y = ratings(2, 25, 2).T
+    found = measurement_agreement([*y, math.nan], [*x, 3], "_ml")
+    line, test = stats.linregress(x, y), stats.ttest_rel(y, x)
+    assert found["cases"] == 25
+    assert [found[key] for key in ("slope", "intercept_ml", "pearson_r")] == pytest.approx(line[:3])
+    assert (found["bias_low_ml"], found["bias_high_ml"]) == pytest.approx(test.confidence_interval())
+    limits = np.mean(y - x) + np.array([-1.96, 1.96]) * stats.tstd(y - x)
+    assert [found["lower_limit_ml"], found["upper_limit_ml"]] == pytest.approx(limits)
+
+
+def test_equal_measurements_agree_perfectly_and_constant_ones_have_no_correlation():
+    same = measurement_agreement([0.1, 0.2, 0.7, 1.3], [0.1, 0.2, 0.7, 1.3])
+    assert [same[key] for key in ("icc", "icc_low", "ccc", "ccc_low", "slope")] == pytest.approx([1] * 5)
+    constant = measurement_agreement([0.1] * 7, [0.1] * 7)
+    assert np.isnan([constant[key] for key in ("icc", "ccc", "slope", "pearson_r")]).all()
+    assert constant["bias"] == constant["upper_limit"] == 0
+
+
+def test_two_cases_give_a_bias_and_nothing_else():
+    assert {key: value for key, value in measurement_agreement([3, 5], [2, 2]).items() if value == value} == {
+        "cases": 2,
+        "bias": 2,
+    }
+    with pytest.raises(InputError, match="one length"):
+        measurement_agreement([1, 2], [1, 2, 3])
