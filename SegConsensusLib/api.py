@@ -3,6 +3,7 @@
 from .consensus.estimate import Estimate
 from .consensus.result import Consensus
 from .files.read import read
+from .files.series import Series, read_frames, read_series, write_series
 from .files.write import write
 from .model.case import Case
 from .model.errors import Cancelled, InputError
@@ -10,16 +11,41 @@ from .model.grid import Grid
 from .model.mask import Field, Mask
 from .model.source import Label, Source
 from .model.table import Table
+from .report import write_report
+from .study.analyses import ANALYSES
+from .study.cardiac import Cardiac, cardiac
+from .study.cardiac_options import CardiacOptions
+from .study.cohort import Cohort, cohort, open_cohort
+from .study.cohort_options import CohortOptions
+from .study.cohort_plan import Plan, plan_cohort
 from .study.compare import compare, pairwise, surface_distances
 from .study.demo import demo
 from .study.evaluate import evaluate
 from .study.evaluation import Evaluation
-from .study.fuse import fuse, fuzzy_truth, shape_based_average, staple, vote
+from .study.fuse import (
+    bayesian,
+    fuse,
+    fuzzy_truth,
+    local_staple,
+    map_staple,
+    shape_based_average,
+    simple,
+    staple,
+    vote,
+    weighted_vote,
+)
 from .study.options import Options
+from .study.statistics import cohort_tables, measurement_agreement
+from .study.topology import topology
 
 __all__ = [
+    "ANALYSES",
     "Cancelled",
+    "Cardiac",
+    "CardiacOptions",
     "Case",
+    "Cohort",
+    "CohortOptions",
     "Consensus",
     "Estimate",
     "Evaluation",
@@ -29,18 +55,36 @@ __all__ = [
     "Label",
     "Mask",
     "Options",
+    "Plan",
+    "Series",
     "Source",
     "Table",
+    "bayesian",
+    "cardiac",
+    "cohort",
+    "cohort_tables",
     "compare",
     "demo",
     "evaluate",
     "fuse",
     "fuzzy_truth",
+    "local_staple",
+    "map_staple",
+    "measurement_agreement",
+    "open_cohort",
     "pairwise",
+    "plan_cohort",
     "read",
+    "read_frames",
+    "read_series",
     "shape_based_average",
+    "simple",
     "staple",
     "surface_distances",
+    "topology",
     "vote",
+    "weighted_vote",
     "write",
+    "write_report",
+    "write_series",
 ]

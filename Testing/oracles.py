@@ -47,7 +47,7 @@ def border(mask, edges):
 
 
 def directed(a, b, steps, edges):
-    """From each border voxel of ``a`` to the nearest of ``b``; ``steps`` is a spacing, or a step in mm for each axis."""
+    """From each border voxel of ``a`` to the nearest of ``b``; ``steps`` is a spacing, or each axis's vector in mm."""
     steps = np.diag(steps) if np.ndim(steps) == 1 else steps
     return cdist(np.argwhere(border(a, edges)) @ steps, np.argwhere(border(b, edges)) @ steps).min(axis=1)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from .errors import Cancelled
 
 Progress = Callable[[float, str], object]
@@ -10,7 +12,7 @@ Progress = Callable[[float, str], object]
 
 def report(progress: Progress | None, done: float, doing: str) -> None:
     """Tell ``progress``, and raise ``Cancelled`` if it asks to stop."""
-    if progress is not None and progress(done, doing) is False:
+    if progress is not None and isinstance(answer := progress(done, doing), bool | np.bool_) and not answer:
         raise Cancelled("Cancelled.")
 
 

@@ -1,0 +1,54 @@
+"""Colour scales and their legends."""
+
+import numpy as np
+import slicer
+
+from .results import Results
+from .volumes import Node
+
+# Both scales stay ordered for readers with the common colour-vision deficiencies.
+SCALES = {
+    "sequential": ("440154", "414487", "2A788E", "22A884", "7AD151", "FDE725"),
+    "diverging": ("2166AC", "67A9CF", "D1E5F0", "F7F7F7", "FDDBC7", "EF8A62", "B2182B"),
+}
+
+
+def shade(scale: str, share: float | np.ndarray) -> np.ndarray:
+    """The RGB colour (0 to 1) at each share (0 to 1) of a scale."""
+    stops = np.array([list(bytes.fromhex(code)) for code in SCALES[scale]]) / 255
+    return np.stack([np.interp(share, np.linspace(0, 1, len(stops)), channel) for channel in stops.T], axis=-1)
+
+
+def colour_nodes(results: Results) -> dict[str, Node]:
+    """The scales as nodes, which are saved with the scene. They must precede their users, or loading logs errors."""
+    return {scale: _colour_node(results, scale) for scale in SCALES}
+
+
+def _colour_node(results: Results, scale: str) -> Node:
+    if (node := results[f"colours {scale}"]) is not None:
+        return node
+    with results.updating(f"colours {scale}", "vtkMRMLColorTableNode", f"SegConsensus {scale}") as node:
+        modifying = node.StartModify()
+        node.SetTypeToUser()
+        node.SetNumberOfColors(256)
+        for i, rgb in enumerate(shade(scale, np.linspace(0, 1, 256)).tolist()):
+            node.SetColor(i, str(i), *rgb, 1.0)
+        node.GetLookupTable().SetRange(0, 255)
+        node.EndModify(modifying)
+    return node
+
+
+def legend(node: Node, title: str, number_format: str) -> Node:
+    """The legend of a volume or model, made if there is none."""
+    logic = slicer.vtkSlicerColorLogic
+    found = logic.GetColorLegendDisplayNode(node) or logic.AddDefaultColorLegendDisplayNode(node)
+    modifying = found.StartModify()
+    found.SetTitleText(title)
+    found.SetUseColorNamesForLabels(False)
+    found.SetLabelFormat(number_format)
+    found.SetNumberOfLabels(5)
+    found.SetSize(0.1, 0.4)
+    found.SetPosition(0.98, 0.6)
+    found.GetLabelTextProperty().SetFontFamilyToArial()
+    found.EndModify(modifying)
+    return found

@@ -1,0 +1,31 @@
+"""A probability as a colour overlay of the slice views."""
+
+import numpy as np
+
+from SegConsensusLib.model.mask import Field
+
+from . import views
+from .colours import colour_nodes, legend
+from .results import Results
+from .volumes import Node, set_volume
+
+
+def show_overlay(results: Results, field: Field, name: str, title: str, key: str = "overlay") -> Node:
+    """Show values from 0 to 1, transparent at 0. The volume holds the field's box, with a voxel to spare."""
+    start, shape = np.subtract(field.start, 1), np.add(field.data.shape, 2)
+    colours = colour_nodes(results)
+    with results.updating(key, "vtkMRMLScalarVolumeNode", name) as node:
+        set_volume(node, field.grid.region(start, shape), field.window(start.tolist(), shape.tolist()))
+        display = node.GetDisplayNode()
+        modifying = display.StartModify()
+        display.SetAndObserveColorNodeID(colours["sequential"].GetID())
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(0, 1)
+        display.SetAutoThreshold(False)
+        display.SetThreshold(0.002, 2)
+        display.SetApplyThreshold(True)
+        display.SetInterpolate(False)
+        display.EndModify(modifying)
+    views.set_overlay(results.scene, node, visible=True)
+    legend(node, title, "%.2f").SetVisibility(True)
+    return node
