@@ -1,0 +1,46 @@
+"""Run any command of the command line in Slicer, without a window:
+
+    Slicer --no-main-window --python-script batch.py -- evaluate a.seg.nrrd b.seg.nrrd --out results
+
+``--save-scene FILE.mrb`` also saves the result as a scene.
+"""
+
+import argparse
+import sys
+import traceback
+from pathlib import Path
+
+
+def main(argv: list[str]) -> int:
+    module = Path(__file__).resolve().parents[1]
+    sys.path[:0] = [str(module), *[str(module.parent)] * (module.parent / "SegConsensusLib").is_dir()]
+    from SegConsensusLib import cli
+    from SegConsensusLib.model.errors import InputError
+
+    parser = argparse.ArgumentParser(prog="batch.py", add_help=False, allow_abbrev=False)
+    parser.add_argument("--save-scene", type=Path)
+    own, rest = parser.parse_known_args(argv[argv[:1] == ["--"] :])
+    if own.save_scene is None:
+        return cli.main(rest)
+
+    import slicer
+
+    from SegConsensusScene.bundle import check_bundle, save_result
+
+    force = "--force" in rest
+    try:
+        check_bundle(own.save_scene, force=force)
+    except InputError as error:
+        print(f"segconsensus: error: {error}", file=sys.stderr)
+        return 1
+    return cli.main(rest, lambda result: save_result(slicer.mrmlScene, result, own.save_scene, force=force))
+
+
+if __name__ == "__main__":
+    # Slicer keeps running after a script has ended or failed, unless the script exits.
+    try:
+        code = main(sys.argv[1:])
+    except Exception:
+        traceback.print_exc()
+        code = 1
+    sys.exit(code)

@@ -1,0 +1,1 @@
+"""The widgets: a file a tab. They hold no logic."""

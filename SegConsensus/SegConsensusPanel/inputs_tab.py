@@ -1,0 +1,114 @@
+"""The first screen: pick, and Apply."""
+
+import dataclasses
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from SegConsensusLib.consensus.registry import ESTIMATORS
+from SegConsensusLib.files.options import ReadOptions
+from SegConsensusLib.study.options import Options
+from SegConsensusScene.matching import Matching
+from SegConsensusScene.sources import Input, input_names
+
+from .match_table import MatchTable
+from .options_form import OptionsForm
+from .tab import Tab
+from .widgets import item, reset_table, set_choices, set_text, silent
+
+
+class InputsTab(Tab):
+    ui_file = "Inputs"
+
+    def setup(self) -> None:
+        ui, session = self.ui, self.session
+        self._listed: object = None
+        self.matches = MatchTable(self)
+        elsewhere = {"structures", "mapping", *ReadOptions.__dataclass_fields__}
+        self.options = OptionsForm(ui.options, Options, lambda k, v: session.set_options(**{k: v}), elsewhere)
+        self.file_options = OptionsForm(ui.fileOptions, ReadOptions, self._set_file_option)
+        self.on(ui.node, "currentNodeChanged(vtkMRMLNode*)", lambda _node: self.panel.changed())
+        self.on_click(ui.add, lambda: self._add([Input(ui.node.currentNode())]))
+        self.on_click(ui.addSegments, lambda: self._add(session.segments(ui.node.currentNode())))
+        self.on_click(ui.addAll, self._add_all)
+        self.on_click(ui.addFiles, self._add_files)
+        self.on_click(ui.demo, lambda: self.panel.start(session.loading_demo(), _("Making the phantom")))
+        self.on(ui.reference, "currentNodeChanged(vtkMRMLNode*)", self._set_reference)
+        self.on(ui.method, "currentIndexChanged(int)", lambda _index: session.set_method(ui.method.currentData))
+        self.on(ui.live, "toggled(bool)", lambda live: session.settings.set("Live", live))
+        self.on(ui.structuresFold, "contentsCollapsed(bool)", lambda _collapsed: self.panel.changed())
+        self.on_click(ui.apply, self._apply)
+
+    def refresh(self) -> None:
+        ui, settings = self.ui, self.session.settings
+        inputs, options, matching = settings.inputs, settings.get("Options", {}), Matching.of(settings)
+        node = ui.node.currentNode()
+        ui.add.enabled = node is not None
+        ui.addSegments.enabled = bool(node and node.IsA("vtkMRMLSegmentationNode"))
+        self._list(inputs)
+        title = _("Structures ({picked} of {all})") if matching.matches else _("Structures")
+        ui.structuresFold.text = title.format(picked=len(matching.picked), all=len(matching.matches))
+        if not ui.structuresFold.collapsed:
+            self.matches.show(matching)
+        with silent(ui.reference, ui.live):
+            ui.reference.setCurrentNode(settings.node("Reference"))
+            ui.live.checked = settings.get("Live", False)
+        titles = {name: _(estimator.title) for name, estimator in ESTIMATORS.items()}
+        set_choices(ui.method, titles, [*options.get("methods", Options.methods), ""][0])
+        self.options.show(options)
+        self.file_options.show(settings.get("FileOptions", {}))
+        why = _("Add at least two segmentations.") if len(inputs) < 2 else matching.problem
+        ui.apply.enabled = not why and not self.panel.runner.busy
+        set_text(ui.why, why)
+
+    def _list(self, inputs: list[Input]) -> None:
+        names = input_names(inputs)
+        if self._listed == (names, inputs):
+            return
+        self._listed, table = (names, inputs), self.ui.sources
+        reset_table(table, [_("Source"), _("Role"), ""], len(inputs))
+        for column, width in ((1, 8), (2, 2)):
+            table.horizontalHeader().setSectionResizeMode(column, qt.QHeaderView.Fixed)
+            table.setColumnWidth(column, width * table.fontMetrics().height())
+        for row, (name, source) in enumerate(zip(names, inputs)):
+            table.setItem(row, 0, item(name, f"{source.node.GetName()}: {name}" if source.segment else name))
+            role, remove = qt.QComboBox(table), qt.QToolButton(table)
+            set_choices(role, {"rater": _("Rater"), "algorithm": _("Algorithm")}, source.role)
+            remove.text, remove.toolTip, remove.autoRaise = "×", _("Remove from the list. The node stays."), True
+            self.on(role, "currentIndexChanged(int)", lambda i, row=row: self._replace(row, ("rater", "algorithm")[i]))
+            self.on_click(remove, lambda row=row: self._replace(row, None))  # type: ignore[misc]
+            table.setCellWidget(row, 1, role)
+            table.setCellWidget(row, 2, remove)
+
+    def _replace(self, row: int, role: str | None) -> None:
+        inputs = self.session.settings.inputs
+        inputs[row : row + 1] = [dataclasses.replace(inputs[row], role=role)] if role else []
+        self.session.settings.inputs = inputs
+        self.panel.changed()
+
+    def _add(self, inputs: list[Input]) -> None:
+        self.session.add_inputs(inputs)
+        self.ui.node.setCurrentNode(None)
+
+    def _add_all(self) -> None:
+        nodes = self.session.unused_nodes()
+        self._add([Input(node) for node in nodes])
+        if not nodes:
+            self.panel.say(_("The scene has no further segmentations or labelmaps."))
+
+    def _add_files(self) -> None:
+        options = ReadOptions.of(**self.session.settings.get("FileOptions", {}))
+        if paths := qt.QFileDialog.getOpenFileNames(self.widget, _("Add segmentation files")):
+            steps = self.session.adding_files(paths, options)
+            self.panel.start(steps, _("Reading"), lambda nodes: self._add([Input(node) for node in nodes]))
+
+    def _set_file_option(self, name: str, value: Any) -> None:
+        self.session.settings.update("FileOptions", {name: value})
+
+    def _set_reference(self, node: Any) -> None:
+        if not self.session.scene.IsBatchProcessing():
+            self.session.settings.set_node("Reference", node)
+
+    def _apply(self) -> None:
+        self.panel.start(self.session.evaluating(), _("Reading the inputs"), lambda _result: self.panel.open("results"))

@@ -1,0 +1,151 @@
+"""The module's panel: the tabs, and the progress bar and message that they share."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from SegConsensusScene.session import Session
+from SegConsensusScene.steps import Steps
+
+from .inputs_tab import InputsTab
+from .live import LiveUpdate
+from .results_tab import ResultsTab
+from .runner import Runner, sentence
+from .tab import Tab
+from .widgets import load_ui, set_text
+
+
+def _pages() -> dict[str, tuple[str, type[Tab]]]:
+    return {
+        "inputs": (_("Inputs"), InputsTab),
+        "results": (_("Results"), ResultsTab),
+    }
+
+
+class Panel:
+    """``runner`` computes; ``painter`` redraws the views, so that looking round never cancels a computation."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.widget, self.ui = load_ui("Panel")
+        self.runner = Runner(self._show_progress, self.fail)
+        self.painter = Runner(lambda: None, self.fail)
+        self.tabs: dict[str, Tab] = {}
+        self._pages = _pages()
+        self.keys = list(self._pages)
+        self._refresh_soon = qt.QTimer()
+        self._refresh_soon.setSingleShot(True)
+        self._refresh_soon.connect("timeout()", self.refresh)
+        self.live = LiveUpdate(self)
+        for title, _kind in self._pages.values():
+            page = qt.QWidget()
+            qt.QVBoxLayout(page).setContentsMargins(0, 0, 0, 0)
+            self.ui.tabs.addTab(page, title)
+        self.ui.tabs.connect("currentChanged(int)", lambda _index: self.refresh())
+        self.ui.cancel.connect("clicked()", self._cancel)
+        scene = session.scene
+        self._observers = [
+            scene.AddObserver(scene.StartCloseEvent, lambda *_args: self._stop()),
+            scene.AddObserver(scene.EndImportEvent, lambda *_args: self._restore()),
+            *(
+                scene.AddObserver(event, lambda *_args: self.changed())
+                for event in (scene.EndCloseEvent, scene.NodeAddedEvent, scene.NodeRemovedEvent)
+            ),
+        ]
+        session.listeners.append(self.changed)
+        self.say("")
+        self._show_progress()
+        self._restore()
+        self.refresh()
+
+    def cleanup(self) -> None:
+        self.session.listeners.remove(self.changed)
+        for observer in self._observers:
+            self.session.scene.RemoveObserver(observer)
+        self.live.watch([])
+        self.runner.close()
+        self.painter.close()
+        self._refresh_soon.stop()
+
+    def tab(self, key: str) -> Any:
+        """A tab, which is built when it is first needed."""
+        if key not in self.tabs:
+            self.tabs[key] = self._pages[key][1](self)
+            self.ui.tabs.widget(self.keys.index(key)).layout().addWidget(self.tabs[key].widget)
+        return self.tabs[key]
+
+    def open(self, key: str) -> Any:
+        self.ui.tabs.currentIndex = self.keys.index(key)
+        return self.tab(key)
+
+    def changed(self) -> None:
+        """Refresh once the current burst of changes is over."""
+        self._refresh_soon.start(0)
+
+    def refresh(self) -> None:
+        if self.session.scene.IsBatchProcessing():
+            self._refresh_soon.start(50)
+            return
+        current = self.keys[self.ui.tabs.currentIndex]
+        with self.reporting(clear=False):
+            self.live.watch(self.session.settings.inputs)
+            self.tab(current).refresh()
+        # A tab widget is as high as its highest page, unless the hidden pages take no room.
+        for key, tab in self.tabs.items():
+            tab.widget.setVisible(key == current)
+
+    def start(self, steps: Steps[Any], doing: str, done: Callable[[Any], object] | None = None) -> None:
+        """Run long work, with the progress bar and Cancel."""
+        self.painter.cancel()
+        self.runner.start(steps, lambda result: self._finished(done, result), doing)
+
+    def show(self, done: Callable[[], object] | None = None, **view: Any) -> None:
+        """Change what the views show."""
+        self.painter.start(self.session.showing(**view), done and (lambda _result: done()))
+
+    def say(self, text: str) -> None:
+        self.ui.status.styleSheet = ""
+        set_text(self.ui.status, text)
+
+    def fail(self, text: str) -> None:
+        self.ui.status.styleSheet = "background: #b2182b; color: white; padding: 6px; border-radius: 3px"
+        set_text(self.ui.status, text)
+
+    @contextlib.contextmanager
+    def reporting(self, *, clear: bool = True) -> Iterator[None]:
+        if clear and not self.runner.busy:
+            self.say("")
+        try:
+            yield
+        except Exception as error:
+            self.fail(sentence(error))
+
+    def _finished(self, done: Callable[[Any], object] | None, result: Any) -> None:
+        self.say("")
+        if done:
+            done(result)
+
+    def _show_progress(self) -> None:
+        if self.ui.busy.isHidden() == self.runner.busy:
+            self.ui.busy.setVisible(self.runner.busy)
+            self.changed()
+        if self.runner.busy:
+            done, doing = self.runner.progress
+            self.ui.progress.value = int(1000 * done)
+            self.say(doing)
+
+    def _cancel(self) -> None:
+        self.runner.cancel()
+        self.say(_("Cancelled."))
+
+    def _stop(self) -> None:
+        self.runner.cancel()
+        self.painter.cancel()
+        self.say("")
+
+    def _restore(self) -> None:
+        if self.session.settings.get("Fingerprint") and not self.session.is_current:
+            self.start(self.session.restoring(), _("Opening the results"), lambda found: found and self.open("results"))

@@ -1,0 +1,139 @@
+"""Somebody at the mouse: works the panel's real widgets, and only those that can be seen and are enabled."""
+
+import time
+
+import ctk
+import qt
+import slicer
+
+_ERRORS = []
+
+
+def _note(level):
+    log = slicer.app.errorLogModel()
+    if level >= ctk.ctkErrorLogLevel.Error:
+        _ERRORS.append(log.logEntryDescription(log.logEntryCount() - 1))
+
+
+slicer.app.errorLogModel().connect("entryAdded(ctkErrorLogLevel::LogLevel)", _note)
+
+
+class User:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        window = slicer.util.mainWindow()
+        window.resize(1600, 1000)
+        slicer.util.selectModule("SegConsensus")
+        slicer.util.setApplicationLogoVisible(False)
+        window.resizeDocks([slicer.util.findChild(window, "PanelDockWidget")], [450], qt.Qt.Horizontal)
+        widget = slicer.util.getModuleWidget("SegConsensus")
+        self.panel, self.logic, self.scene = widget.panel, widget.logic, slicer.mrmlScene
+        self.scene.Clear()
+        self.open("inputs")
+        _ERRORS.clear()
+
+    def wait(self, limit_s=120):
+        """Let the interface run until all work is done; the longest time that it did not respond."""
+        start, longest, idle = time.perf_counter(), 0.0, 0
+        while idle < 8:
+            before = time.perf_counter()
+            slicer.app.processEvents()
+            longest = max(longest, time.perf_counter() - before)
+            idle = 0 if self.panel.runner.busy or self.panel.painter.busy or self.panel.live.timer.active else idle + 1
+            time.sleep(0.001)
+            assert time.perf_counter() - start < limit_s, "the panel stays busy"
+        return longest
+
+    def open(self, key):
+        """Click a tab, and return its widgets by name."""
+        bar = self.panel.ui.tabs.tabBar()
+        self._press(bar, bar.tabRect(self.panel.keys.index(key)).center())
+        self.wait()
+        return self.panel.tab(key).ui
+
+    @property
+    def current_tab(self):
+        return self.panel.keys[self.panel.ui.tabs.currentIndex]
+
+    @property
+    def message(self):
+        return self.panel.ui.status.text
+
+    def click(self, button, wait=True):
+        self._reach(button)
+        self._press(button, qt.QPoint(8, button.height // 2))
+        return self.wait() if wait else None
+
+    def click_cell(self, table, row, column, x=None):
+        self._reach(table)
+        box = table.visualRect(table.model().index(row, column))
+        self._press(table.viewport(), box.center() if x is None else qt.QPoint(box.left() + x, box.center().y()))
+        self.wait()
+
+    def choose(self, combo, choice):
+        """Pick a node, or the entry with this text."""
+        self._reach(combo)
+        if isinstance(choice, str):
+            assert combo.findText(choice) >= 0, f"{choice} is not offered"
+            combo.setCurrentIndex(combo.findText(choice))
+        else:
+            combo.setCurrentNode(choice)
+        self.wait()
+
+    def type(self, edit, text):
+        self._reach(edit)
+        edit.selectAll()
+        for key, character in [(qt.Qt.Key_Delete, ""), *((0, character) for character in text)]:
+            qt.QApplication.sendEvent(edit, qt.QKeyEvent(qt.QEvent.KeyPress, key, qt.Qt.NoModifier, character))
+        self.wait()
+
+    def answer(self, *answers):
+        """Answer the next dialogs in turn: a path or a list of paths for a file dialog, else a button's text."""
+        pending, timer = list(answers), qt.QTimer(slicer.util.mainWindow())
+
+        def look():
+            dialog = qt.QApplication.activeModalWidget()
+            if dialog is None:
+                return
+            answer = pending.pop(0)
+            if not pending:
+                timer.stop()
+            if dialog.inherits("QFileDialog"):
+                text = " ".join(f'"{path}"' for path in answer) if isinstance(answer, list) else str(answer)
+                slicer.util.findChild(dialog, "fileNameEdit").text = text
+                dialog.accept()
+            else:
+                next(button for button in dialog.buttons() if button.text.replace("&", "") == answer).click()
+
+        timer.connect("timeout()", look)
+        timer.start(100)
+
+    def load_demo_and_apply(self):
+        inputs = self.open("inputs")
+        self.click(inputs.demo)
+        self.click(inputs.apply)
+        assert self.current_tab == "results", self.message
+        return self.panel.tab("results").ui
+
+    def screenshot(self, path, widget=None):
+        self.wait()
+        slicer.util.forceRenderAllViews()
+        ctk.ctkWidgetsUtils.grabWidget(widget or slicer.util.mainWindow()).save(str(path))
+
+    def logged_errors(self):
+        return list(_ERRORS)
+
+    def _reach(self, widget):
+        parent = widget.parent()
+        while parent is not None:
+            if parent.className().startswith("ctkCollapsible") and parent.collapsed:
+                parent.collapsed = False
+                self.wait()
+            parent = parent.parent()
+        assert widget.visible and widget.enabled, f"{widget.objectName} cannot be used: {self.message}"
+
+    def _press(self, widget, point):
+        for kind in (qt.QEvent.MouseButtonPress, qt.QEvent.MouseButtonRelease):
+            event = qt.QMouseEvent(kind, qt.QPointF(point), qt.Qt.LeftButton, qt.Qt.LeftButton, qt.Qt.NoModifier)
+            qt.QApplication.sendEvent(widget, event)
