@@ -53,8 +53,18 @@ def run(args: argparse.Namespace) -> Cohort | Plan:
         causes = f"{failures_text(result.failures)}\n" * args.quiet
         print(f"segconsensus: error: {causes}Failed cases are listed in {args.out / 'failures.csv'}", file=sys.stderr)
     if not args.no_report and result.cases:
-        from ..report import write_report
-
-        write_report(result, args.out, force=args.force)
+        _report(result, args)
     say(args, f"\nResults are in {args.out}")
     return result
+
+
+def _report(result: Cohort, args: argparse.Namespace) -> None:
+    """Slicer does not bundle what a report needs, and the tables are good without it."""
+    from ..report import check_report_libraries, write_report
+
+    try:
+        check_report_libraries()
+    except InputError as error:
+        print(f"segconsensus: warning: No report was written. {error}", file=sys.stderr)
+    else:
+        write_report(result, args.out, force=args.force)

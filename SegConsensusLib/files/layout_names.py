@@ -38,23 +38,24 @@ def split_phase(name: str) -> tuple[str, str]:
     found = list(_PHASE.finditer(name))
     if not found or (phase := phase_key(found[-1][0])) not in PHASES:
         return name, ""
-    return _cut(name, *found[-1].span()), phase
+    start, stop = found[-1].span()
+    return (name[:start].rstrip(_GAPS) + name[stop:]).strip(_GAPS), phase
 
 
 def without(name: str, part: str) -> str:
     """ann for case1_ann in the folder case1."""
-    found = re.search(rf"^{re.escape(part)}($|(?=[-_. ]))|(?<=[-_. ]){re.escape(part)}$", name, re.IGNORECASE)
-    return _cut(name, *found.span()) if found else name
+    size = len(part)
+    if name[:size].lower() == part.lower() and name[size : size + 1] in _GAPS:
+        return name[size:].strip(_GAPS)
+    if name[-size:].lower() == part.lower() and name[-size - 1 : -size] in _GAPS:
+        return name[:-size].strip(_GAPS)
+    return name
 
 
 def without_suffix(name: str) -> str:
     """case1 for case1_seg, and for nnU-Net's case1_0000."""
     short = _SUFFIX.sub("", name)
     return name if name.endswith("0000") and not re.search(r"\d", short) else short
-
-
-def _cut(name: str, start: int, stop: int) -> str:
-    return (name[:start].rstrip(_GAPS) + name[stop:]).strip(_GAPS)
 
 
 def _words(name: str) -> set[str]:

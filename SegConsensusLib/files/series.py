@@ -153,7 +153,7 @@ def _split(image: Any) -> Iterator[tuple[str, Any]]:
     four = image.GetDimension() == 4
     count = image.GetSize()[3] if four else image.GetNumberOfComponentsPerPixel()
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    listed = next((header[key].split() for key in _INDEX_VALUES if key in header), [])
+    listed: list[str] = next((header[key].split() for key in _INDEX_VALUES if key in header), [])
     keys = _keys(map(urllib.parse.unquote, listed) if len(listed) == count else range(count))
     for i, key in enumerate(keys):
         frame = image[:, :, :, i] if four else Grid.of_image(image).image(voxels(image).reshape(-1, count)[:, i])

@@ -44,7 +44,7 @@ class Cardiac(HasTables):
     def save(self, folder: PathLike, *, force: bool = False) -> Path:
         """Write the tables and run.json. ``force`` replaces earlier results."""
         check_results_folder(Path(folder), force=force)
-        record = {"kind": "cardiac", "options": self.options.to_dict(), "notes": self.notes}
+        record: dict[str, Any] = {"kind": "cardiac", "options": self.options.to_dict(), "notes": self.notes}
         record["inputs"] = [{"name": path.name} for path in self.files]
         write_tables(Path(folder), self.tables, record, force=force, inputs=self.files)
         return Path(folder)

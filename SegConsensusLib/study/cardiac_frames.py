@@ -60,7 +60,7 @@ def compared_frames(hearts: Mapping[str, Heart], raters: Collection[str]) -> dic
 
     Shapes must be of one moment, so a source with the whole cycle is taken at the frame that most raters chose.
     """
-    cycle = list(max((heart.frames for heart in hearts.values()), key=len))
+    cycle = max((list(heart.frames) for heart in hearts.values()), key=len)
     keys = {name: _on_cycle(list(heart.frames), cycle) for name, heart in hearts.items()}
     chosen = {name: dict(heart.phases) for name, heart in hearts.items()}
     for phase in PHASES:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files.layout_names import split_phase
-from ..files.manifest import PHASES
+from ..files.manifest import PHASES, phase_key
 from ..files.read import Inputs, is_path, named_inputs
 from ..files.series import Frames, Series, series_stem
 from ..model.atomic import PathLike
@@ -17,7 +17,7 @@ def named_sources(raters: Inputs | None, algorithms: Inputs | None) -> list[dict
     """Both groups by name. Files are named as everywhere, but without their phase."""
     groups: dict[str, Any] = {}
     for role, inputs in (("rater", raters), ("algorithm", algorithms)):
-        by_name = isinstance(inputs, Mapping) and set(inputs) != set(PHASES)
+        by_name = isinstance(inputs, Mapping) and set(map(phase_key, inputs)) != set(PHASES)
         groups[role] = inputs if by_name or isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
     stand_ins = {role: g if isinstance(g, Mapping) else list(map(_stand_in, g)) for role, g in groups.items()}
     return [

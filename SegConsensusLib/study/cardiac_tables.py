@@ -34,9 +34,9 @@ def function_table(
         ed, es = heart.at("ED"), heart.at("ES")
         edv, esv = (_volume(frame and frame.cavity) for frame in (ed, es))
         values = (edv, esv, edv - esv, 100 * (edv - esv) / edv, density * _volume(ed and ed.myocardium))
-        row = {"source": name, "role": "rater" if name in raters else "algorithm", "rater": rater_of.get(name, name)}
+        head = {"source": name, "role": "rater" if name in raters else "algorithm", "rater": rater_of.get(name, name)}
         rows.append(
-            row | dict(zip(_MEASURES, values)) | {f"{p.lower()}_frame": heart.phases.get(p, "") for p in PHASES}
+            head | dict(zip(_MEASURES, values)) | {f"{p.lower()}_frame": heart.phases.get(p, "") for p in PHASES}
         )
     experts = Table(rows).where(role="rater").groups("rater").values()
     for measure, column in _MEASURES.items():
@@ -99,7 +99,7 @@ def _function_summary(function: Table) -> Table:
     from .statistics import measurement_agreement
 
     experts = function.where(role="rater").groups("case")
-    rows = []
+    rows: list[dict[str, Any]] = []
     for (source, role), own in function.groups("source", "role").items():
         for measure, column in _MEASURES.items():
             pairs, closer = [], 0

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -36,11 +37,14 @@ def save_cohort(
 ) -> None:
     home = folder.resolve()
 
-    def place(path: Path) -> str:
-        whole = path.parent.resolve() / path.name
+    @functools.lru_cache(512)
+    def way_to(parent: Path) -> str:
         with contextlib.suppress(ValueError):  # On another drive.
-            return Path(os.path.relpath(whole, home)).as_posix()
-        return whole.as_posix()
+            return Path(os.path.relpath(parent.resolve(), home)).as_posix()
+        return parent.resolve().as_posix()
+
+    def place(path: Path) -> str:
+        return f"{way_to(path.parent)}/{path.name}"
 
     def write_lines(stage: Path) -> None:
         (stage / STORE).mkdir()

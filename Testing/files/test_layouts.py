@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from SegConsensusLib.model.errors import InputError
+from SegConsensusLib.study.cohort_plan import plan_cohort
+
+
+def lay_out(root, paths, size=lambda path: 4):
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        sitk.WriteImage(sitk.GetImageFromArray(np.ones((2, 3, size(path)), np.uint8)), root / path)
+    return root
+
+
+def sources(plan):
+    return {case: [reading.source for reading in files.readings] for case, files in plan.cases.items()}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "layout"),
+    [
+        ("{case}/{source}.nrrd", "case/source"),
+        ("{case}/{case}_{source}.nii.gz", "case/source"),
+        ("{source}/{case}.nrrd", "source/case"),
+        ("{source}/{case}_{source}.nrrd", "source/case"),
+        ("{source}/{case}_seg.nrrd", "source/case"),
+        ("{case}/{source}/liver.nrrd", "case/source/structure"),
+        ("{source}/{case}/liver.nrrd", "source/case/structure"),
+    ],
+)
+@pytest.mark.parametrize(("cases", "people"), [(["007", "012"], ["ann", "bob"]), (["x", "y"], ["rater1", "rater2"])])
+def test_names_settle_the_layout(tmp_path, pattern, layout, cases, people):
+    plan = plan_cohort(lay_out(tmp_path, [pattern.format(case=c, source=s) for c in cases for s in people]))
+    assert (plan.layout, sources(plan)) == (layout, dict.fromkeys(cases, people))
+
+
+@pytest.mark.parametrize("pattern", ["{case}/{source}.nrrd", "{source}/{case}.nrrd"])
+def test_grids_settle_the_layout_where_names_say_nothing(tmp_path, pattern):
+    paths = [pattern.format(case=c, source=s) for c in "xy" for s in ("ann", "bob")]
+    plan = plan_cohort(lay_out(tmp_path, paths, lambda path: 4 + ("x" in path)))
+    assert sources(plan) == {"x": ["ann", "bob"], "y": ["ann", "bob"]}
+
+
+def test_an_ambiguous_layout_says_how_to_settle_it(tmp_path):
+    lay_out(tmp_path, ["a/x.nrrd", "a/y.nrrd", "b/x.nrrd", "b/y.nrrd"])
+    with pytest.raises(InputError, match=r"ambiguous.*--layout case/source or --layout source/case"):
+        plan_cohort(tmp_path)
+    assert sources(plan_cohort(tmp_path, layout="source/case")) == {"x": ["a", "b"], "y": ["a", "b"]}
+
+
+def test_images_algorithms_and_clutter_are_told_from_raters(tmp_path):
+    names = ("ed.nrrd", "nnUNet_v2.nrrd", "CT.nrrd", "._ed.nrrd", "old.nrrd", "mine.nrrd")
+    lay_out(tmp_path, [f"{top}/{name}" for top in ("p1", "p2", "__MACOSX") for name in names])
+    plan = plan_cohort(tmp_path, ignore="old", algorithms="m*")
+    assert plan.roles == {"ed": "rater", "mine": "algorithm", "nnUNet_v2": "algorithm"}
+    assert [files.image for files in plan.cases.values()] == [tmp_path / "p1/CT.nrrd", tmp_path / "p2/CT.nrrd"]
+    assert plan_cohort(tmp_path, raters="nnunet v2").roles["nnUNet_v2"] == "rater"
+    with pytest.raises(InputError, match="No source is called 'mien'"):
+        plan_cohort(tmp_path, algorithms="mien")
+
+
+@pytest.mark.parametrize("pattern", ["{source}_{phase}", "{source}/{phase}", "{phase}/{source}"])
+def test_files_for_both_phases_make_a_cardiac_cohort(tmp_path, pattern):
+    names = [pattern.format(source=s, phase=p) for s in ("ann", "bob") for p in ("ED", "ES")]
+    plan = plan_cohort(lay_out(tmp_path, [f"patient{i}/{name}.nrrd" for i in (1, 2) for name in names]))
+    assert plan.cardiac
+    found = [(reading.source, reading.phase) for reading in plan.cases["patient2"].readings]
+    assert found == [("ann", "ED"), ("ann", "ES"), ("bob", "ED"), ("bob", "ES")]
+
+
+@pytest.mark.parametrize(
+    ("paths", "cause"),
+    [
+        (["ann.nrrd", "bob.nrrd"], "No cases were found.*use evaluate"),
+        (["case1/ann.nrrd", "case1/ann.nii"], "would both be the source ann"),
+        (["site/case1/ann/liver.nrrd"], "lies deeper"),
+    ],
+)
+def test_a_folder_that_is_no_study_is_refused(tmp_path, paths, cause):
+    with pytest.raises(InputError, match=cause):
+        plan_cohort(lay_out(tmp_path, paths))
+
+
+def test_the_public_data_sets_are_understood(data):
+    lidc = plan_cohort(data / "lidc")
+    assert (len(lidc.cases), list(lidc.roles)) == (100, ["reader1", "reader2", "reader3", "reader4"])
+    assert plan_cohort(data / "head_neck/mask_folders").layout == "case/source/structure"
+    assert plan_cohort(data / "hippocampus").layout == "source/case"

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from SegConsensusLib.files.manifest import read_manifest
+from SegConsensusLib.files.tables import read_table
+from SegConsensusLib.model.errors import InputError
+from SegConsensusLib.model.table import csv_text
+
+CLEAN = "case,source,path,role\n007,ann,data/007/ann.nii,rater\n007,net,data/007/net.nii,algorithm\n"
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    folder = tmp_path / "Study"
+    (folder / "data/007").mkdir(parents=True)
+    for name in ("ann", "net"):
+        (folder / f"data/007/{name}.nii").touch()
+
+    def written(text):
+        (folder / "m.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return folder / "m.csv"
+
+    return written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.upper().replace("ANN,", "ann,").replace("NET,", "net,"),
+        CLEAN.replace(",", " ,\u00a0 "),
+        "\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        "Liver study, 2026; case list\n\n" + CLEAN.replace(",", ";"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("data/007/", "D:\\work\\study\\data\\007\\"),
+        CLEAN.replace("\n007", '\n"=""007"""'),
+        CLEAN.replace("case,source,path", "Patient ID,Source,File name").replace("rater", "Expert"),
+        CLEAN.replace("\n", ",,\n") + CLEAN,
+    ],
+)
+def test_a_manifest_as_spreadsheets_save_it_reads_like_a_clean_one(manifest, text):
+    path = manifest(text)
+    (case, files), *others = read_manifest(path).cases.items()
+    assert (case, others) == ("007", [])
+    assert [(r.source, r.role, r.path) for r in files.readings] == [
+        ("ann", "rater", path.parent / "data/007/ann.nii"),
+        ("net", "algorithm", path.parent / "data/007/net.nii"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("case,path\n1,a.nii\n", "Line 1 has case, path, but no source"),
+        ("case,source,path\n", "no rows below the header"),
+        (CLEAN + ",bob,b.nii\n", "line 4: The cell in the column 'case' is empty"),
+        (CLEAN + "007,ann,other.nii\n", "line 4: Case 007 has the source ann twice"),
+        (CLEAN + "8,ann,a.nii,algorithm\n", "line 4: The role of ann is algorithm here"),
+        (CLEAN + "8,bob,a.nii,boss\n", "line 4: The role is rater or algorithm, not 'boss'"),
+        (CLEAN + "8,bob,a,b.nii,rater\n", "line 4: It has more cells"),
+        (CLEAN + '8,bob,"a.nii,rater\n9,bob,b.nii,rater\n', "line 4: A quotation mark"),
+        ("case,source,path,Path\n1,a,b,c\n", "mean the same"),
+        (CLEAN.encode("utf-16"), "CSV UTF-8"),
+    ],
+)
+def test_a_faulty_manifest_is_refused_with_its_name_and_the_cause(manifest, text, cause):
+    with pytest.raises(InputError, match=f"m.csv.*{cause}"):
+        read_manifest(manifest(text))
+
+
+def test_repeats_become_sources_of_one_rater_and_phases_get_one_spelling(manifest):
+    rows = ["case,source,path,repeat,phase,image", "1,Ann,a,1,end-diastole,ct", "1,ann,b,2.0,ed,", "1,Ann,c,1,Systole,"]
+    files = read_manifest(manifest("\n".join(rows))).cases["1"]
+    assert [(r.source, r.rater, r.phase, r.path.name) for r in files.readings] == [
+        ("Ann #1", "Ann", "ED", "a"),
+        ("Ann #1", "Ann", "ES", "c"),
+        ("Ann #2", "Ann", "ED", "b"),
+    ]
+    assert files.image.name == "ct"
+
+
+@given(st.lists(st.tuples(*[st.text('ab0 ,;"\tü', max_size=6).map(lambda text: f"x{text}y")] * 2), min_size=1))
+def test_cells_come_back_as_they_were_written(tmp_path, rows):
+    (tmp_path / "t.csv").write_text(csv_text([("one", "two"), *rows]), encoding="utf-8", newline="")
+    assert [(record["one"], record["two"]) for record in read_table(tmp_path / "t.csv", ["one", "two"])] == rows

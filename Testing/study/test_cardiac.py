@@ -1,0 +1,143 @@
+import math
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from scipy import ndimage
+
+from SegConsensusLib.cli import main
+from SegConsensusLib.files.series import write_series
+from SegConsensusLib.model.errors import InputError
+from SegConsensusLib.model.grid import Grid
+from SegConsensusLib.model.mask import Mask
+from SegConsensusLib.model.source import Label, Source
+from SegConsensusLib.study.cardiac import cardiac
+from SegConsensusLib.study.cohort import cohort, open_cohort
+
+GRID = Grid((7, 24, 24), (10.0, 2.0, 1.0))
+
+
+def heart(width, wall=2, cavity=1, myocardium=2):
+    """Five slices of a square cavity in a square wall."""
+    array = np.zeros(GRID.shape, np.uint8)
+    array[1:6, 4 - wall : 4 + width + wall, 4 - wall : 4 + width + wall] = myocardium
+    array[1:6, 4 : 4 + width, 4 : 4 + width] = cavity
+    return GRID.image(array)
+
+
+def phases(ed, es, **more):
+    return {"ED": heart(ed, **more), "ES": heart(es, **more)}
+
+
+def cycle(*widths):
+    return [heart(width) if width else heart(0, 0) for width in widths]
+
+
+def test_function_and_deviations_are_those_worked_out_on_paper():
+    result = cardiac({"ann": phases(10, 6), "bob": phases(10, 8)}, {"net": phases(12, 6, wall=1)}, density=1.1)
+    function = result.function
+    assert function["edv_ml"] == pytest.approx([10, 10, 14.4])
+    assert function["stroke_volume_ml"] == pytest.approx([6.4, 3.6, 10.8])
+    assert function["ejection_fraction_percent"] == pytest.approx([64, 36, 75])
+    assert function["myocardial_mass_g"] == pytest.approx([10.56, 10.56, 5.72])
+    assert function["ejection_fraction_deviation"] == pytest.approx([0.28, 0.28, 0.5])
+    row = result.volume_fractions.where(phase="ES", structure="union", test="net", reference="bob")[0]
+    assert (row["fnvf"], row["fpvf"]) == pytest.approx((80 / 144, 0))
+
+
+def test_point_to_surface_is_the_larger_directed_mean_by_brute_force():
+    result = cardiac({"ann": phases(10, 6)}, {"net": phases(13, 7)})
+    masks = [sitk.GetArrayFromImage(heart(width)) > 0 for width in (10, 13)]
+    a, b = (np.argwhere(m & ~ndimage.binary_erosion(m, ndimage.generate_binary_structure(3, 2))) for m in masks)
+    distances = np.linalg.norm((a[:, None] - b) * GRID.spacing, axis=-1)
+    (row,) = result.point_to_surface.where(phase="ED", border="epicardial")
+    assert row["point_to_surface_mm"] == pytest.approx(max(distances.min(0).mean(), distances.min(1).mean()))
+
+
+@pytest.mark.parametrize("expert", [cycle(10, 0, 7, 0, 0), {0: heart(10), 2: heart(7)}])
+def test_a_whole_cycle_is_compared_at_the_two_frames_that_the_expert_drew(expert):
+    result = cardiac({"ann": expert}, {"net": cycle(10, 8, 7, 5, 11)})
+    assert [(row["ed_frame"], row["es_frame"]) for row in result.function] == [("0", "2"), ("4", "3")]
+    assert result.function["ejection_fraction_percent"] == pytest.approx([51, 100 * (1 - 25 / 121)])
+    assert set(result.pairwise["dice"]) == {1}
+    assert result.volume_curves.where(source="net")["cavity_ml"] == pytest.approx([10, 6.4, 4.9, 2.5, 12.1])
+
+
+def test_two_unnumbered_frames_are_not_taken_for_the_first_two_of_the_cycle():
+    assert set(cardiac({"ann": cycle(10, 5)}, {"net": cycle(10, 8, 5, 9)}).pairwise["dice"]) == {1}
+
+
+def test_an_algorithm_that_is_empty_at_the_experts_frame_has_missed_it():
+    result = cardiac({"ann": cycle(10, 0, 7, 0, 0)}, {"net": cycle(10, 8, 0, 7, 9)})
+    assert result.point_to_surface.where(phase="ES")["point_to_surface_mm"] == [math.inf] * 3
+
+
+def test_a_myocardium_that_no_rater_drew_is_not_scored():
+    result = cardiac({"ann": {"ED": heart(10), "ES": heart(6, myocardium=0)}}, {"net": phases(10, 6)})
+    assert result.volume_fractions.where(phase="ES")["structure"] == ["cavity"]
+
+
+def test_structures_are_found_by_name_and_a_filled_wall_loses_the_cavity():
+    def drawn(width):
+        array = sitk.GetArrayFromImage(heart(width))
+        parts = [("Epicardium", Mask.of(GRID, array > 0), Label(1)), ("LV cavity", Mask.of(GRID, array == 1), Label(2))]
+        return Source.of_masks("frame", GRID, parts)
+
+    (row,) = cardiac({"end-diastole": drawn(10), "end-systole": drawn(6)}).function
+    assert (row["ejection_fraction_percent"], row["myocardial_mass_g"]) == pytest.approx((64, 9.6 * 1.05))
+
+
+@pytest.mark.parametrize(("cavity", "myocardium"), [(2, 1), (3, 2)])
+def test_unusual_labels_are_asked_for_and_not_guessed(cavity, myocardium):
+    source = {"ann": phases(10, 6, cavity=cavity, myocardium=myocardium)}
+    with pytest.raises(InputError, match="--cavity"):
+        cardiac(source)
+    assert cardiac(source, cavity=cavity, myocardium=myocardium).function["esv_ml"] == pytest.approx([3.6])
+
+
+def test_one_frame_gives_no_function():
+    with pytest.raises(InputError, match="two frames"):
+        cardiac({"ann": heart(10), "bob": heart(9)})
+
+
+def test_the_command_pairs_files_by_name_and_takes_a_series_beside_them(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, width in {"ann_ED": 10, "ann_ES": 6, "bob_ED": 10, "bob_ES": 8}.items():
+        sitk.WriteImage(heart(width), f"{name}.nrrd")
+    write_series(cycle(12, 9, 6), "net.seq.nrrd")
+    command = "cardiac --ed ann_ED.nrrd bob_ED.nrrd --es bob_ES.nrrd ann_ES.nrrd --algorithm net.seq.nrrd --out out"
+    results = []
+    assert main(command.split(), results.append) == 0
+    function = results[0].function
+    assert dict(zip(function["source"], function["esv_ml"])) == pytest.approx({"ann": 3.6, "bob": 6.4, "net": 3.6})
+    assert (tmp_path / "out/function.csv").read_bytes().decode() == function.to_csv()
+    assert main(command.split()) == 1
+    assert "--force" in capsys.readouterr().err
+
+
+def test_a_cohort_of_hearts_gives_the_papers_tables(tmp_path):
+    widths = [10, 11, 13]
+    for i, width in enumerate(widths):
+        (folder := tmp_path / f"data/patient{i}").mkdir(parents=True)
+        write_series(cycle(width, 0, 5, 0), folder / "expert1.seq.nrrd")
+        write_series(cycle(width, 0, 7, 0), folder / "expert2.seq.nrrd")
+        write_series(cycle(width - 1, 8, 6, 7), folder / "software.seq.nrrd")
+    cohort(tmp_path / "data", tmp_path / "out")
+    result = open_cohort(tmp_path / "out")
+    missed = [1 - (width - 1) ** 2 / width**2 for width in widths]
+    (row,) = result.volume_fractions_summary.where(phase="ED", structure="cavity", test="software", reference="expert1")
+    assert (row["cases"], row["mean_fnvf"], row["sd_fnvf"]) == pytest.approx(
+        (3, np.mean(missed), np.std(missed, ddof=1))
+    )
+    own, experts = (np.array([1 - es / (width - less) ** 2 for width in widths]) for es, less in ((36, 1), (37, 0)))
+    (row,) = result.function_summary.where(measure="ejection_fraction_percent", source="software")
+    assert row["mean_deviation"] == pytest.approx(np.mean(abs(own - experts) / experts))
+    assert (row["bias"], row["closer_than_raters"]) == pytest.approx((100 * np.mean(own - experts), 3))
+    assert "cavity (ES)" in result.evaluate("patient1").case.structures
+
+
+def test_the_sunnybrook_hearts_have_their_known_volumes(data):
+    function = cohort(data / "cardiac").function
+    assert function["edv_ml"] == pytest.approx([191.41, 241.69, 229.69], abs=0.01)
+    assert function["ejection_fraction_percent"] == pytest.approx([26.31, 25.35, 21.85], abs=0.01)
+    assert function["myocardial_mass_g"] == pytest.approx(1.05 * np.array([111.20, 135.40, 125.87]), abs=0.01)

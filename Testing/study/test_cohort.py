@@ -1,0 +1,209 @@
+import csv
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import SegConsensusLib as sc
+from SegConsensusLib.cli import main
+from SegConsensusLib.study.cohort import cohort, open_cohort
+
+CASES = ("007", "008", "010")
+
+
+def write_ball(path, radius, value=1, background=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    inside = np.linalg.norm(np.indices((32, 32, 32)) - 16, axis=0) <= radius
+    sitk.WriteImage(sitk.GetImageFromArray(np.where(inside, value, background).astype(np.uint8)), path, True)
+
+
+@pytest.fixture
+def study(tmp_path):
+    for i, case in enumerate(CASES):
+        for j, source in enumerate(("ann", "bob", "model")):
+            write_ball(tmp_path / "data" / case / f"{source}.nrrd", 5 + i + j / 2)
+    return tmp_path / "data"
+
+
+def saved(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*.csv")}
+
+
+def texts(result):
+    return {name: table.to_csv() for name, table in result.tables.items()}
+
+
+def test_a_cohorts_rows_are_those_of_its_cases_evaluated_alone(study, tmp_path):
+    result = cohort(study, tmp_path / "out", tolerance_mm=0.5)
+    assert result.cases == CASES
+    for case in CASES:
+        files = sorted((study / case).iterdir())
+        alone = sc.evaluate(files[:2], files[2:], tolerance_mm=0.5)
+        for name in ("pairwise", "against_consensus", "raters"):
+            table = alone.tables[name]
+            assert result.tables[name].where(case=case).select(*table.columns).to_csv() == table.to_csv()
+        assert result.evaluate(case).pairwise.to_csv() == alone.pairwise.to_csv()
+    assert saved(tmp_path / "out") == {f"{name}.csv": text.encode() for name, text in texts(result).items()}
+    assert result.pairwise.to_pandas()["dice"].tolist() == result.pairwise["dice"]
+
+
+def test_workers_give_the_same_tables(study, monkeypatch):
+    here = texts(cohort(study))
+    monkeypatch.setattr("SegConsensusLib.study.tasks._WORTH_WORKERS_S", 0)
+    assert texts(cohort(study, jobs=2)) == here
+
+
+def test_a_broken_case_is_listed_the_rest_finish_and_a_repair_is_picked_up(study, tmp_path, capsys):
+    broken, command = study / "008/bob.nrrd", ["cohort", str(study), "--out", str(tmp_path / "out"), "--no-report"]
+    whole = broken.read_bytes()
+    broken.write_bytes(whole[:-40])
+    assert main([*command, "--quiet"]) == 1
+    assert "008" in capsys.readouterr().err
+    (failure,) = csv.DictReader((tmp_path / "out/failures.csv").read_text().splitlines())
+    assert failure["case"] == "008" and "bob.nrrd" in failure["cause"]
+    assert open_cohort(tmp_path / "out").cases == ("007", "010")
+    broken.write_bytes(whole)
+    results = []
+    assert main(command, results.append) == 0
+    assert results[0].computed == ("008",)
+
+
+def test_a_cohort_in_which_every_case_fails_still_lists_them(study, tmp_path):
+    result = cohort(study, tmp_path / "out", structures="spleen")
+    assert (result.cases, result.failures["case"]) == ((), list(CASES))
+    assert "3 cases failed" in repr(open_cohort(tmp_path / "out"))
+
+
+def test_only_what_a_change_affects_is_computed_again(study, tmp_path):
+    write_ball(study / "010/eve.nrrd", 6)
+    out = study / "results"
+    assert cohort(study, out).computed == CASES
+    assert cohort(study, out, jobs=1, density=1.1, layout="case/source").computed == ()
+    write_ball(study / "007/ann.nrrd", 4)
+    write_ball(study / "008/ct.nrrd", 4)
+    assert cohort(study, out).computed == ("007",)
+    assert cohort(study, out, rater_of={"eve": "ann"}).computed == ("010",)
+    assert cohort(study, out, convention="medpy").computed == CASES
+    cohort(study, tmp_path / "fresh", convention="medpy")
+    assert saved(out) == saved(tmp_path / "fresh")
+
+
+@pytest.mark.parametrize("failing", [1, 2, 3, 4, 9])
+def test_after_a_full_disk_at_any_point_running_again_gives_the_same_tables(study, tmp_path, monkeypatch, failing):
+    moves, replace = iter(range(failing)), Path.replace
+
+    def replace_until_full(path, target):
+        if next(moves, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(sc.InputError, match="No space left"):
+        patch.setattr(Path, "replace", replace_until_full)
+        cohort(study, tmp_path / "out")
+    with pytest.raises(sc.InputError, match="interrupted"):
+        open_cohort(tmp_path / "out")
+    assert cohort(study, tmp_path / "out").computed == CASES[failing:]
+    cohort(study, tmp_path / "fresh")
+    assert saved(tmp_path / "out") == saved(tmp_path / "fresh")
+
+
+def test_a_cancelled_run_keeps_its_finished_cases(study, tmp_path):
+    with pytest.raises(sc.Cancelled):
+        cohort(study, tmp_path / "out", progress=lambda done, doing: done < 0.5)
+    assert cohort(study, tmp_path / "out").computed == ("010",)
+
+
+@pytest.mark.parametrize("moved", [("data", "out"), ("out",)])
+def test_a_results_folder_opens_after_it_has_moved(study, tmp_path, moved):
+    write_ball(study / "007/ct.nrrd", 6, 90)
+    result = cohort(study, tmp_path / "out", percentiles=90)
+    (tmp_path / "elsewhere").mkdir()
+    for name in moved:
+        shutil.move(tmp_path / name, tmp_path / "elsewhere")
+    opened = open_cohort(tmp_path / "elsewhere/out")
+    assert (texts(opened), opened.options) == (texts(result), result.options)
+    evaluation = opened.evaluate("007")
+    assert evaluation.pairwise["hd90_mm"] == result.pairwise.where(case="007")["hd90_mm"]
+    assert evaluation.image[16, 16, 16] == 90
+
+
+def test_a_results_folder_of_a_later_format_is_refused(study, tmp_path):
+    cohort(study, tmp_path / "out")
+    record = tmp_path / "out/run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 99}))
+    with pytest.raises(sc.InputError, match="later version"):
+        open_cohort(tmp_path / "out")
+
+
+def test_other_results_and_the_users_files_are_not_overwritten(study, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "summary.csv").write_text("mine")
+    with pytest.raises(sc.InputError, match=r"summary\.csv already exists"):
+        cohort(study, out)
+    assert saved(out) == {"summary.csv": b"mine"}
+    cohort(study, out, force=True, ignore="010")
+    with pytest.raises(sc.InputError, match="already holds results"):
+        cohort(study, out, ignore="00*")
+    manifest = tmp_path / "raters.csv"
+    manifest.write_text(text := "case,source,path\n1,a,data/007/ann.nrrd\n1,b,data/007/bob.nrrd\n")
+    with pytest.raises(sc.InputError, match="one of the inputs"):
+        cohort(manifest, tmp_path, force=True)
+    assert manifest.read_text() == text
+
+
+def test_new_tables_leave_no_stale_report(study, tmp_path):
+    out = tmp_path / "out"
+    assert main(["cohort", str(study), "--out", str(out), "--quiet"]) == 0
+    assert (out / "report.html").exists()
+    (out / "figures/mine.svg").touch()
+    cohort(study, out, ignore="model")
+    assert [path.name for path in (*out.glob("*.html"), *out.glob("figures/*"))] == ["mine.svg"]
+
+
+def test_one_structure_is_one_structure_in_all_cases(study):
+    for path in (study / "008").iterdir():
+        write_ball(path, 5, value=255)
+    assert set(cohort(study).summary["structure"]) == {"1"}
+
+
+def test_an_algorithm_without_a_file_is_not_dropped_silently(study):
+    (study / "008/model.nrrd").unlink()
+    result = cohort(study)
+    assert list(result.not_scored) == [{"case": "008", "source": "model"}]
+    assert "model has no file for 008" in repr(result)
+
+
+def test_a_manifest_gives_repeats_and_phases_their_meaning(study, tmp_path):
+    rows = [
+        f"p1;{source};data/{case}/{file}.nrrd;{repeat};{phase}"
+        for case, phase in (("007", "arterial"), ("008", "portal"))
+        for source, file, repeat in (("ann", "ann", 1), ("ann", "model", 2), ("bob", "bob", 1))
+    ]
+    (tmp_path / "m.csv").write_text("\n".join(["case;source;path;repeat;phase", *rows]))
+    result = cohort(tmp_path / "m.csv")
+    assert result.cases == ("p1 (arterial)", "p1 (portal)")
+    assert result.evaluate("p1 (portal)").case.rater("ann #2") == "ann"
+
+
+def test_a_dry_run_shows_files_and_matches_and_writes_nothing(study, tmp_path, capsys):
+    write_ball(study / "007/bob.nrrd", 5, value=255)
+    write_ball(study / "011/ann.nrrd", 5)
+    assert main(["cohort", str(study), "--dry-run", "--out", str(tmp_path / "out")]) == 0
+    shown = capsys.readouterr().out
+    for line in (str(study / "010/model.nrrd"), "1 in ann, 255 in bob", "Algorithms: model", "011: it needs a rater"):
+        assert line in shown
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_line_segmenter_joins_as_an_algorithm(study):
+    with pytest.raises(sc.InputError, match="needs tumour cases with images"):
+        cohort(study, line_segmenter=True)
+    write_ball(study / "007/ct.nrrd", 5.5, 50, 120)
+    result = cohort(study, line_segmenter=True)
+    (row,) = result.pairwise.where(test="line", reference="bob")
+    assert (row["case"], row["pair"]) == ("007", "algorithm-rater") and row["dice"] > 0.85
+    assert "no image" in result.failures[0]["cause"]
