@@ -20,6 +20,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Evaluation:
     check_folder(args.out, force=args.force)
+    also = reporter(args)
     with progress_bar(args) as progress:
         phantom = demo()
         evaluation = evaluate(phantom.raters, phantom.algorithms, image=phantom.image, progress=part(progress, 0, 0.5))
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> Evaluation:
             phantom.write(stage)
             for file in stage.iterdir():
                 check_target(args.out / "inputs" / file.name, force=args.force)
-            evaluation.save(args.out, force=args.force, progress=part(progress, 0.5, 1), also=reporter(args))
+            evaluation.save(args.out, force=args.force, progress=part(progress, 0.5, 1), also=also)
     say(
         args,
         "A liver phantom, outlined by simulated raters and a simulated algorithm.",

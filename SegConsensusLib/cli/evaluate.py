@@ -32,6 +32,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Evaluation:
     options = options_from(args, Options)
     check_folder(args.out, force=args.force)
+    also = reporter(args)
     with progress_bar(args) as progress:
         evaluation = evaluate(
             args.raters,
@@ -41,9 +42,7 @@ def run(args: argparse.Namespace) -> Evaluation:
             options=options,
             progress=part(progress, 0, 0.7),
         )
-        evaluation.save(
-            args.out, force=args.force, nifti=args.nifti, progress=part(progress, 0.7, 1), also=reporter(args)
-        )
+        evaluation.save(args.out, force=args.force, nifti=args.nifti, progress=part(progress, 0.7, 1), also=also)
     say(args, evaluation, where_saved(args))
     return evaluation
 
@@ -55,8 +54,9 @@ def add_report(parser: argparse.ArgumentParser) -> None:
 def reporter(args: argparse.Namespace) -> Callable[[Evaluation, Path], object] | None:
     if not args.report:
         return None
-    from ..report import write_report
+    from ..report import check_report_libraries, write_report
 
+    check_report_libraries()
     return write_report
 
 

@@ -15,6 +15,7 @@ import SimpleITK as sitk
 
 from .. import __version__
 from ..files.images import write_image
+from ..files.reports import report_files
 from ..files.seg_nrrd import write_segments
 from ..model.atomic import atomic_folder, file_names
 from ..model.errors import InputError
@@ -47,7 +48,7 @@ def save(
 ) -> Path:
     check_folder(folder, force=force)
     inputs = [*evaluation.source_files, *evaluation.files.values()]
-    earlier = _earlier_outputs(folder)
+    earlier = _earlier_outputs(folder) | {path.resolve() for path in report_files(folder) if force}
     with atomic_folder(folder, force=force, inputs=inputs, last=RECORD) as stage:
         write_results(evaluation, stage, nifti=nifti, progress=part(progress, 0, 0.5 if also else 1))
         if also:

@@ -76,7 +76,7 @@ def summary_table(evaluation: Evaluation) -> Table:
         for pair, name in [*_GROUPS.items(), *(("algorithm-rater", a) for a in evaluation.case.algorithms)]:
             groups[structure, pair, name] = []
     for row in evaluation.pairwise:
-        key = (row["structure"], row["pair"], _GROUPS.get(row["pair"], row["test"]))
+        key = (row["structure"], row["pair"], _GROUPS.get(row["pair"]) or row["test"])
         groups.get(key, []).append(row)
     rows = []
     for (structure, pair, name), members in groups.items():

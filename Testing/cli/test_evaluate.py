@@ -89,6 +89,16 @@ def test_results_are_replaced_only_with_force_and_then_nothing_stale_is_left(cap
     assert contents("out") == contents("fresh") | {"my notes.txt": b"mine"}
 
 
+def test_force_also_clears_a_report_that_was_written_afterwards():
+    from SegConsensusLib.report import write_report
+
+    result = sc.evaluate(RATERS[:2], structures="1")
+    write_report(result, result.save("out"))
+    Path("out/figures/mine.svg").write_text("<svg/>")
+    assert evaluate("--force") == 0
+    assert not Path("out/report.html").exists() and list(contents("out/figures")) == ["mine.svg"]
+
+
 def test_a_file_of_the_users_with_the_name_of_a_table_is_kept(capsys):
     Path("raters.csv").write_text("mine")
     before = contents()

@@ -44,6 +44,19 @@ def test_no_threshold_on_either_side_beats_the_one_found(goal, contrast, dtype):
             )
 
 
+@pytest.mark.parametrize("contrast", [-1, 0, 0.3])
+def test_the_threshold_is_exact_among_many_thousands_of_distinct_values(contrast):
+    rng = np.random.default_rng(1)
+    cut = rng.random((400, 400)) < 0.4
+    grey = rng.standard_normal(cut.shape) + contrast * cut
+    (row,) = sc.evaluate([cut], [cut], image=grey, spacing=1, analyses="classifier").classifier
+    ordered = cut.ravel()[grey.argsort(axis=None)]
+    youden = np.abs(ordered.cumsum() / cut.sum() - (~ordered).cumsum() / (~cut).sum()).max()
+    assert row["sensitivity"] + row["specificity"] - 1 == pytest.approx(youden, abs=1e-12)
+    above = mannwhitneyu(grey[cut], grey[~cut])[0] / cut.sum() / (~cut).sum()
+    assert row["auc"] == pytest.approx(above if row["side"] == "above" else 1 - above, abs=1e-5)
+
+
 def test_the_image_may_be_stored_flipped_or_with_a_wider_field_of_view():
     masks, grey = scene()
     raters, ct = [image(mask, SPACING) for mask in masks], image(grey, SPACING)

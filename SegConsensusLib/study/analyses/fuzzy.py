@@ -83,7 +83,7 @@ def _beyond(votes: Votes, masks: list[Mask]) -> list[int]:
     if not masks:
         return []
     drawn = np.bitwise_or.reduce(votes.planes) if votes.n > 8 else votes.planes[0]
-    return [mask.count - np.count_nonzero(votes.frame.pack([mask]) * drawn) for mask in masks]
+    return [mask.count - int(np.count_nonzero(votes.frame.pack([mask]) * drawn)) for mask in masks]
 
 
 def _alone(votes: Votes, together: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -48,8 +48,8 @@ def _truths(evaluation: Evaluation, structure: str) -> tuple[str, dict[str, Trut
         method = next(iter(evaluation.consensus))
         return method, {n: truth[method] for n in names if (truth := evaluation.truths[structure].get(n))}
     rater = evaluation.case.raters[0]
-    truth = Truth(evaluation.case.masks[structure][rater], in_truth=False)
-    return rater, {name: truth for name in names if name != rater and rater in names}
+    only = Truth(evaluation.case.masks[structure][rater], in_truth=False)
+    return rater, {name: only for name in names if name != rater and rater in names}
 
 
 def _rows(

@@ -4,6 +4,7 @@ import dataclasses
 import math
 
 from ...consensus.registry import ESTIMATORS
+from ...metrics.roc import GOALS
 from ...model.errors import InputError
 from ...model.options import OptionSet, option
 from . import ANALYSES
@@ -47,7 +48,7 @@ class AnalysisOptions(OptionSet):
     classifier_goal: str = option(
         "youden",
         "what the best threshold maximises: sensitivity plus specificity, Dice, or the share of right voxels",
-        choices=("youden", "dice", "accuracy"),
+        choices=GOALS,
     )
     classifier_margin_mm: float = option(
         10.0, "how far beyond the box round all masks the classifier looks", between=(0, math.inf)
