@@ -1,4 +1,4 @@
-"""Finding the files of an earlier report, so that whoever replaces its results can clear it away."""
+"""Where a report lies in a results folder."""
 
 import re
 from pathlib import Path
@@ -7,3 +7,18 @@ from ..model.atomic import PathLike
 
 REPORT = "report.html"
 FIGURES = "figures"
+
+_OWN_FIGURES = re.compile(rb'<meta name="generator" content="SegConsensus">\s*<meta name="figures" content="([\w ]*)">')
+
+
+def report_files(folder: PathLike) -> list[Path]:
+    """The report in ``folder`` and the figures that it lists. A user's own files there are not among them."""
+    report = Path(folder) / REPORT
+    if not report.is_file():
+        return []
+    with report.open("rb") as file:
+        listed = _OWN_FIGURES.search(file.read(1 << 14))
+    if not listed:
+        return []
+    figures = [report.parent / FIGURES / f"{name}.svg" for name in listed[1].decode().split()]
+    return [*filter(Path.is_file, figures), report]
