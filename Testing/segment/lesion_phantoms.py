@@ -21,6 +21,11 @@ def dice(a, b):
     return 2 * (a & b).sum() / (a.sum() + b.sum())
 
 
+def tilt_error(plane, phantom):
+    """In degrees."""
+    return np.degrees(np.arccos(min(1, abs(plane.normal @ phantom.normal))))
+
+
 def head(seed, *, kind="bright", radius=75.0, thickness=2, flat=False, healthy=False, noise=None, width=88):
     """A tilted head off the centre: scalp, skull, folded cortex, unequal ventricles, and in MR a shading coil.
 

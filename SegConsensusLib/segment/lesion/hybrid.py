@@ -21,7 +21,8 @@ def outline(sides: Sides, core: np.ndarray) -> np.ndarray:
     region = ndimage.binary_dilation(possible, iterations=2)
     inside = np.zeros_like(sure)
     points = sides.grid.points(np.argwhere(region))
-    inside[region] = voronoi_classes(points, likeness[region] * possible[region], level)
+    # A small lesion needs denser sites, or one cell would swallow it.
+    inside[region] = voronoi_classes(points, likeness[region] * possible[region], level, 24 / core.sum())
     # Gyri that the stroke encloses belong to it; sulci that lead away from it do not.
     inside = filled(closed(heaviest_part(inside, core), sides.grid, sides.radius / 14))
     return heaviest_part(opened(inside, sides.grid, core, 0.45), core)
@@ -33,18 +34,23 @@ def connectedness(affinity: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return sitk.GetArrayFromImage(sitk.ReconstructionByDilation(marker, limit))
 
 
-def voronoi_classes(points: np.ndarray, values: np.ndarray, level: float) -> np.ndarray:
-    """Whether each point's Voronoi cell has a mean above ``level``. Cells at the boundary are split, round by round."""
-    draw = np.random.default_rng(0).random(len(points))
+def voronoi_classes(points: np.ndarray, values: np.ndarray, level: float, least: float = 0) -> np.ndarray:
+    """Whether each point's Voronoi cell has a mean above ``level``. Boundary and mixed cells are split, in rounds.
+
+    At ``least`` that share of the points are sites from the start.
+    """
+    order = np.lexsort(points.round(4).T)  # The sites must not depend on how the image is stored.
+    points, values, draw = points[order], values[order], np.random.default_rng(0).random(len(points))
     sites, open_, inside = draw < 0, draw >= 0, draw < 0
-    for share in (1 / 64, 1 / 16, 1 / 4, 1 / 2):
-        sites |= open_ & (draw <= max(share, 64 / len(points)))
-        tree = spatial.KDTree(points[sites])
-        cell = tree.query(points[open_])[1]
-        sizes = np.maximum(np.bincount(cell), 1)
-        inside[open_] = (np.bincount(cell, values[open_]) / sizes > level)[cell]
-        open_[open_] = (np.bincount(cell, (values[open_] > level) != inside[open_]) > 0)[cell]
-    return inside
+    for share in (1 / 64, 1 / 16, 1 / 4, 2 / 3):
+        sites |= open_ & (draw <= max(share, least))
+        cell, neighbour = spatial.KDTree(points[sites]).query(points[open_], [1, min(2, int(sites.sum()))])[1].T
+        means = np.bincount(cell, values[open_]) / np.maximum(np.bincount(cell), 1)
+        inside[open_] = (means > level)[cell]
+        classes = inside[sites]
+        boundary = np.bincount(cell, classes[cell] != classes[neighbour]) > 0
+        open_[open_] = (boundary | (np.abs(means - level) < 0.25))[cell]
+    return inside[order.argsort()]
 
 
 def _highlighted(sides: Sides, core: np.ndarray) -> np.ndarray:

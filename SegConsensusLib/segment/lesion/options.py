@@ -17,5 +17,5 @@ class TumourOptions(ReadOptions):
 class StrokeOptions(TumourOptions):
     contrast: str = option("auto", "whether the stroke is bright or dark", choices=("auto", "bright", "dark"))
     min_asymmetry: float = option(
-        2.4, "the least relative difference that counts as a stroke, in standard deviations", between=(0.1, math.inf)
+        2.8, "the least relative difference that counts as a stroke, in standard deviations", between=(0.1, math.inf)
     )

@@ -44,7 +44,7 @@ def segment_stroke(
     plane = symmetry_plane(work, head, radius)
 
     report(progress, 0.5, "Comparing the two sides")
-    sides = Sides.of(tissue_window(work.values, head), grid, head, plane, radius)
+    sides = Sides.of(tissue_window(work.values, head), grid, head, plane, radius, pixels=0.7)
     relative = sides.relative_difference()
     heights = {"auto": np.abs(relative), "bright": relative, "dark": -relative}[options.contrast]
     least = options.min_asymmetry
@@ -71,7 +71,7 @@ def segment_stroke(
 
     report(progress, 0.75, "Outlining the stroke")
     core = _round_peak(relative, peak, 0.6)
-    inside = outline(Sides.of(tissue_window(work.values, head, core), grid, head, plane, radius), core)
+    inside = outline(Sides.of(tissue_window(work.values, head, core), grid, head, plane, radius, pixels=0.5), core)
     mask = work.smooth_mask(inside, options.smoothing * radius / 40)
     contrast = "bright" if relative[peak] > 0 else "dark"
     report(progress, 1, "Done")

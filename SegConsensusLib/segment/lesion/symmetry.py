@@ -6,17 +6,18 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import optimize
+from scipy import ndimage, optimize
 
 from ...model.errors import InputError
 from ...model.grid import Grid
 from .morphology import filled, heaviest_part
-from .working import WorkingCopy, blurred, directions, sampled, spread
+from .working import WorkingCopy, blurred, directions, pixel_of, positions, sampled, spread, widths
 
-_SEARCH_DEGREES = np.arange(-48, 49, 8)
+_SEARCH_DEGREES = np.arange(-40, 41, 8)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -44,9 +45,13 @@ def head_of(work: WorkingCopy) -> np.ndarray:
     if bright.all() or not bright.any() or not np.ptp(values):
         raise InputError("The image is blank, so there is no head to find.")
     # Well below Otsu's threshold, which can fall between the brain and its bright fluid.
-    tissue = values > 0.7 * np.median(values[~bright]) + 0.3 * np.median(values[bright])
-    for axis in range(3):  # Slice by slice, since the field of view cuts the head open.
+    level = 0.7 * np.percentile(values[~bright], 20) + 0.3 * np.median(values[bright])
+    tissue = blurred(values, work.grid, 0.6 * pixel_of(work.grid)) > level
+    # Slice by slice, since the field of view cuts the head open.
+    for axis in [tissue.shape.index(1)] if 1 in tissue.shape else range(3):
         tissue = filled(tissue, axis)
+    if not tissue.any():
+        raise InputError("The image is blank but for single voxels, so there is no head to find.")
     return heaviest_part(tissue, tissue)
 
 
@@ -95,27 +100,38 @@ def symmetry_plane(work: WorkingCopy, head: np.ndarray, radius: float) -> Plane:
     tilts = itertools.product(np.tan(np.radians(_SEARCH_DEGREES)), repeat=len(across))
     poses = [np.array([0, *tilt]) for tilt in tilts]
     values = tissue_window(work.values, head)
+    # The head's outline is stressed, so that a plane through the middle of a lesion does not win.
     # The band pass drops the coil's shading, which would pull the plane to one side.
-    shading = blurred(values, grid, radius / 6)
-    for blur, count, starts in ((1 / 16, 2000, 5), (1 / 32, 8000, 1)):
-        poses = _refined(poses, starts, plane, blurred(values, grid, blur * radius) - shading, grid, points[:count])
+    shape = values + np.ptp(values) * head
+    detail = blurred(shape, grid, radius / 16) - blurred(shape, grid, radius / 6)
+    poses = _refined(poses, 5, plane, detail, grid, points[:2000])
 
+    # So would a large lesion. From here on it is left out, with its mirror image.
+    brain, coarse = interior(head, grid, radius), blurred(values, grid, radius / 16)
+    unlike = np.nan_to_num(np.abs(coarse - sampled(coarse, grid, plane(poses[0]).mirrored(positions(grid)))))
+    limit = max(6 * np.median(unlike[head]), 0.3 * unlike[brain].max(initial=0))
+    healthy = ~ndimage.maximum_filter(brain & (unlike > limit), widths(grid, radius / 12))
+
+    def fitted(poses: list[np.ndarray], region: np.ndarray) -> tuple[np.ndarray, bool]:
+        """The pose that suits ``region``, and whether it shows a symmetric pattern rather than just noise."""
+        shading = blurred(values * region, grid, radius / 6) / (blurred(region, grid, radius / 6) + 1e-6)
+        points = _some_points(region, grid)
+        for blur, count, starts in ((1 / 28, 3000, 3), (1 / 56, len(points), 1)):
+            detail = blurred(values, grid, blur * radius) - shading
+            poses = _refined(poses, starts, plane, detail, grid, points[:count])
+        own, mirror = (np.nan_to_num(sampled(detail, grid, at)) for at in (points, plane(poses[0]).mirrored(points)))
+        shared = np.minimum(np.abs(own), np.abs(mirror)) ** 2
+        return poses[0], shared[own * mirror > 0].sum() > 4 * shared[own * mirror < 0].sum()
+
+    outer, _ = fitted(poses[:1], ndimage.maximum_filter(head, widths(grid, radius / 20)) & healthy)
+    if (brain & healthy).sum() < 100:
+        return plane(outer)
     # A round skull's staircase of voxels is most symmetric when slices mirror onto themselves, whatever the head's
     # roll. So the brain has the last word, provided that it shows a symmetric pattern of its own.
-    brain = interior(head, grid, radius)
-    if brain.sum() < 100:
-        return plane(poses[0])
-    shading = blurred(values * brain, grid, radius / 6) / (blurred(brain, grid, radius / 6) + 1e-6)
     nudges = itertools.product([0], *[np.linspace(-0.2, 0.2, 9)] * len(across))
-    inner, points = [poses[0] + nudge for nudge in nudges], _some_points(brain, grid)
-    for blur, count, starts in ((1 / 28, 3000, 3), (1 / 56, len(points), 1)):
-        detail = blurred(values, grid, blur * radius) - shading
-        inner = _refined(inner, starts, plane, detail, grid, points[:count])
-    own, mirror = (np.nan_to_num(sampled(detail, grid, at)) for at in (points, plane(inner[0]).mirrored(points)))
-    shared = np.minimum(np.abs(own), np.abs(mirror)) ** 2
-    patterned = shared[own * mirror > 0].sum() > 4 * shared[own * mirror < 0].sum()
-    near = (np.abs(inner[0] - poses[0]) < [0.05, 0.3, 0.3][: len(span)]).all()
-    return plane(inner[0] if patterned and near else poses[0])
+    inner, patterned = fitted([outer + nudge for nudge in nudges], brain & healthy)
+    near = (np.abs(inner - outer) < [0.05, 0.3, 0.3][: len(span)]).all()
+    return plane(inner if patterned and near else outer)
 
 
 def _some_points(inside: np.ndarray, grid: Grid) -> np.ndarray:
@@ -136,16 +152,26 @@ def _refined(
     own = sampled(values, grid, points)
     unit = float(own.std()) or 1.0
 
-    def mismatch(pose: np.ndarray) -> np.ndarray:
-        difference = (own - sampled(values, grid, plane(pose).mirrored(points))).astype(float) / unit
-        seen = np.isfinite(difference)
-        # Scaled to the points whose mirror image is in view, so that leaving the image gains nothing.
-        return np.where(seen, difference, 0) / max(seen.mean(), 0.01)
+    def mismatch(pose: np.ndarray, which: Any = slice(None), beyond: float | None = np.nan) -> np.ndarray:
+        mirror = sampled(values, grid, plane(pose).mirrored(points[which]), beyond)
+        return (own[which] - mirror).astype(float) / unit
 
-    def slopes(pose: np.ndarray) -> np.ndarray:
-        return np.transpose([mismatch(pose + step) - mismatch(pose - step) for step in np.eye(len(pose)) / 200]) * 100
+    def cost(pose: np.ndarray) -> float:
+        # A point whose mirror image is out of view counts as a poor match, or a slab would be cut at a slant.
+        return float(np.nan_to_num(np.abs(mismatch(pose)), nan=0.7).sum())
 
-    poses = sorted(poses, key=lambda pose: np.abs(mismatch(pose)).sum())[:starts]
-    scale = max(spread(mismatch(poses[0])), 0.1)
-    fit = functools.partial(optimize.least_squares, loss="cauchy", f_scale=scale, ftol=1e-5, max_nfev=15)
-    return [fit(mismatch, pose, slopes).x for pose in poses]
+    def improved(pose: np.ndarray) -> np.ndarray:
+        seen = np.isfinite(mismatch(pose))
+        if not seen.any():
+            return pose
+        error = functools.partial(mismatch, which=seen, beyond=None)
+
+        def slopes(pose: np.ndarray) -> np.ndarray:
+            return np.transpose([error(pose + step) - error(pose - step) for step in np.eye(len(pose)) / 200]) * 100
+
+        scale = max(spread(error(pose)), 0.1)
+        return optimize.least_squares(
+            error, pose, slopes, (-1, 1), "dogbox", loss="cauchy", f_scale=scale, ftol=1e-5, max_nfev=15
+        ).x
+
+    return sorted(map(improved, sorted(np.clip(poses, -0.99, 0.99), key=cost)[:starts]), key=cost)

@@ -8,10 +8,13 @@ ALONG = np.linspace(-1, 1, 81)
 Band = tuple[float, float]
 
 
-def bands(profile: np.ndarray, surroundings: np.ndarray, noise: float) -> tuple[Band | None, Band | None]:
+def bands(
+    profile: np.ndarray, middle: np.ndarray, surroundings: np.ndarray, noise: float
+) -> tuple[Band | None, Band | None]:
     """The ranges of the tumour's body and of its rim; None for a part that does not stand out.
 
-    ``profile`` is sampled at ``ALONG``, and ``noise`` is a standard deviation.
+    ``profile`` is sampled at ``ALONG``, ``middle`` holds the voxels round the line's centre, and ``noise``
+    is a standard deviation.
     """
     surroundings = np.sort(surroundings)
     level = float(np.median(profile[np.abs(ALONG) < 0.8]))
@@ -30,6 +33,12 @@ def bands(profile: np.ndarray, surroundings: np.ndarray, noise: float) -> tuple[
             outer = float(np.median(profile[missed]))
             if abs(outer - organ) > clear:
                 return body, _band(outer, surroundings, noise)
+    for _ in range(4):
+        # The longest line through a lobed tumour may only graze it, so the voxels that it selects correct the level.
+        chosen = middle[(middle >= body[0]) & (middle <= body[1])] if body else middle[:0]
+        if len(chosen) and (np.median(chosen) - level) * (level - organ) > 0:
+            level = float(np.median(chosen))
+            body = _band(level, surroundings, noise) or body
     return body, None
 
 

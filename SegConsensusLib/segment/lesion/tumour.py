@@ -44,7 +44,7 @@ def segment_tumour(
     values, body, rim = _thresholds(work, samples, distance * half, half)
     ranges = tuple(band for band in (body, rim) if band)
     if not ranges:
-        note = "Nothing on the line differs from its surroundings, so the result is empty."
+        note = "Nothing on the line differs from its surroundings, so the result is empty. Does it run edge to edge?"
         return Tumour(Mask.empty(field.grid), "line", options.structure, (note,), ends, ())
 
     report(progress, 0.6, "Cutting leaks")
@@ -52,7 +52,8 @@ def segment_tumour(
     on_line[tuple(np.clip(np.rint(grid.indices(samples[8:-8])), 0, np.subtract(grid.shape, 1)).astype(int).T)] = True
     for low, high in ranges:
         inside |= (values >= low) & (values <= high)
-    if rim:  # A rim with gaps encloses nothing, but still shows the shape of the core.
+    if rim and not rim[0] <= sampled(values, grid, samples, beyond=None)[len(ALONG) // 2] <= rim[1]:
+        # A rim with gaps encloses nothing, but still shows the shape of the core.
         inside |= ellipsoid((values < rim[0]) | (values > rim[1]), grid, ends, offsets) < 1.05
     slices = int(np.argmax(np.where(np.array(grid.shape) > 1, grid.spacing, np.inf)))
     inside = heaviest_part(filled(inside, slices), on_line)
@@ -84,9 +85,10 @@ def _thresholds(
         values = blurred(work.values, grid, pixels * pixel)
         profile = sampled(values, grid, samples, beyond=None)
         contrast = abs(float(np.median(profile) - np.median(values[around])))
-        noise = spread((values - np.roll(values, round(4 * pixels), axis))[near]) / 2**0.5
+        steps = values - np.roll(values, round(4 * pixels), axis)
+        noise = min(spread(steps[near]), spread(steps[around])) / 2**0.5
         noise = max(noise, 0.05 * contrast, 1e-3 * float(np.ptp(values[near])), 1e-5 * float(np.abs(profile).max()))
-        body, rim = bands(profile, values[around], noise)
+        body, rim = bands(profile, values[distance < 0.8 * half + pixel / 2], values[around], noise)
         if rim or contrast > 4 * noise or half < 8 * pixel:
             break
     return values, body, rim

@@ -92,6 +92,11 @@ def sampled(values: np.ndarray, grid: Grid, points: np.ndarray, beyond: float | 
     return found
 
 
+def pixel_of(grid: Grid) -> float:
+    """The finest spacing, in mm."""
+    return min(step for step, length in zip(grid.spacing, grid.shape) if length > 1)
+
+
 def widths(grid: Grid, reach: float) -> list[int]:
     """The size in voxels of a filter that reaches ``reach`` mm to each side."""
     return [1 + 2 * min(round(reach / step), length - 1) for step, length in zip(grid.spacing, grid.shape)]

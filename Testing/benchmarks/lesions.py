@@ -1,0 +1,148 @@
+"""Accuracy and speed of the lesion segmenters, beside SimpleITK's ConfidenceConnected from the same seed.
+
+python Testing/benchmarks/lesions.py [phantoms] [real] [speed] [--tumour IMAGE MASK]...
+"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+sys.path.insert(1, str(Path(__file__).parents[1]))
+
+import SegConsensusLib as sc
+from common import data_folder
+from SegConsensusLib.segment.lesion import largest_diameter, segment_stroke, segment_tumour
+from segment.lesion_phantoms import dice, head, liver, tilt_error
+
+FIRST_SEED = 2000  # The defaults were chosen on lower seeds.
+
+
+def cpu(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def grown(image, point, multiplier=2.5):
+    seed = image.TransformPhysicalPointToIndex([float(x) for x in point[: image.GetDimension()]])
+    return sitk.ConfidenceConnected(image, [seed], multiplier=multiplier)
+
+
+def best_peer(image, point, truth):
+    """The peer's Dice with whichever multiplier suits this case best, which a user could not know."""
+    return max(dice(grown(image, point, multiplier), truth) for multiplier in (1, 1.5, 2, 2.5, 3, 4.5))
+
+
+def summary(name, scores, peers):
+    return {
+        "phantoms": name,
+        "n": len(scores),
+        "median_dice": np.median(scores),
+        "least_dice": min(scores),
+        "below_0.85": int(np.sum(np.less(scores, 0.85))),
+        "peer_median_dice": np.median(peers),
+    }
+
+
+def phantoms():
+    rows, found, tilts = [], [], []
+    seeds = iter(range(FIRST_SEED, FIRST_SEED + 10_000))
+    for flat in (False, True):
+        for kind in ("bright", "dark", "ct"):
+            scores, peers = [], []
+            for i in range(12):
+                shape = {"radius": (75, 9)[i % 2], "thickness": 1 + i % 3, "flat": flat, "width": 160 if flat else 88}
+                case = head(next(seeds), kind=kind, **shape)
+                stroke = segment_stroke(case.image)
+                scores.append(dice(stroke.mask, case.truth))
+                peers.append(best_peer(case.image, case.centre if stroke.seed is None else stroke.seed, case.truth))
+                healthy = head(next(seeds), kind=kind, healthy=True, **shape)
+                nothing = segment_stroke(healthy.image)
+                found.append(nothing.mask.count > 0)
+                tilts += [tilt_error(stroke.plane, case), tilt_error(nothing.plane, healthy)]
+            rows.append(summary(f"stroke, {kind}, {'2D' if flat else '3D'}", scores, peers))
+    for kind in ("dark", "bright", "rim", "ring", "peripheral", "wall"):
+        scores, peers = [], []
+        for i in range(20):
+            case = liver(seed := next(seeds), kind=kind, thickness=(1, 2, 3, 5, 2)[i % 5], flat=i % 5 == 4)
+            line, rng = largest_diameter(case.truth), np.random.default_rng(seed)
+            # Each end is 15% short to 25% long, as a hand would draw it.
+            line = line.mean(axis=0) + (line - line.mean(axis=0)) * rng.uniform(0.85, 1.25, (2, 1))
+            scores.append(dice(segment_tumour(case.image, line).mask, case.truth))
+            peers.append(best_peer(case.image, line.mean(axis=0), case.truth))
+        rows.append(summary(f"tumour, {kind}", scores, peers))
+    print(sc.Table(rows))
+    print(f"Healthy heads with a lesion found: {sum(found)} of {len(found)}")
+    print(f"Plane error: median {np.median(tilts):.2f}, worst {max(tilts):.2f} degrees;", end=" ")
+    print(f"over 1 degree in {np.sum(np.greater(tilts, 1))} of {len(tilts)}\n")
+
+
+def real(cases):
+    rows = []
+    for method, image_path, truth_path in cases:
+        image, truth = sitk.ReadImage(image_path), sitk.ReadImage(truth_path)
+        line = largest_diameter(truth)
+        took, lesion = cpu(lambda: segment_tumour(image, line) if method == "line" else segment_stroke(image))  # noqa: B023
+        seed = line.mean(axis=0) if method == "line" else lesion.seed
+        score = sc.compare(lesion, truth)
+        row = {"case": "/".join(Path(image_path).parts[-2:]), "method": method}
+        row |= {"dice": score.dice, "tpvf": score.tpvf, "fpvf": score.fpvf, "cpu_s": took}
+        rows.append(row | {"peer_dice": dice(grown(image, seed), truth), "peer_best": best_peer(image, seed, truth)})
+    print(sc.Table(rows), end="\n\n")
+
+
+def speed():
+    rng, spacing = np.random.default_rng(FIRST_SEED), (1.0, 0.75, 0.75)
+    noise = rng.normal(100, 12, (10, 512, 512)).astype(np.int16)
+    z, y, x = (index * step for index, step in zip(np.ogrid[-150:150, -256:256, -256:256], spacing))
+    rows = []
+
+    def scan(layer, name, ours, seed):
+        array = np.empty((300, 512, 512), np.int16)
+        for i in range(300):
+            array[i] = noise[i % 10] + layer(z[i, 0], y[0], x[0])
+        image = sitk.GetImageFromArray(array)
+        image.SetSpacing(spacing[::-1])
+        image.SetOrigin((x.min(), y.min(), z.min()))
+        del array
+        (took, lesion), (peer, _) = cpu(lambda: ours(image)), cpu(lambda: grown(image, seed))
+        rows.append({"512 x 512 x 300": name, "ml": lesion.mask.volume_ml, "cpu_s": took, "peer_cpu_s": peer})
+        rows[-1]["ratio"] = peer / took
+
+    for r in (5, 20, 75):
+        scan(
+            lambda z, y, x, r=r: -90 * (x * x + y * y + z * z < r * r),
+            f"line, {2 * r} mm",
+            lambda image, r=r: segment_tumour(image, [-r, 0, 0, r, 0, 0]),
+            (0, 0, 0),
+        )
+
+    def skull(z, y, x):
+        stroke = (x - 35) ** 2 + y * y + z * z < 20**2
+        return -1100 * ((x / 70) ** 2 + (y / 90) ** 2 + (z / 80) ** 2 > 1) - 90 * stroke
+
+    scan(skull, "asymmetry", segment_stroke, (35, 0, 0))
+    print(sc.Table(rows))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["phantoms", "real", "speed"])
+    parser.add_argument("--tumour", nargs=2, action="append", default=[], metavar=("IMAGE", "MASK"))
+    args = parser.parse_args()
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+    cases = [("line", *pair) for pair in args.tumour]
+    if folder := data_folder():
+        stroke = [folder / "lesions/stroke_t2" / f"{name}.nii.gz" for name in ("image", "lesion")]
+        tumour = [folder / "lesions/brain_tumour" / f"{name}.nrrd" for name in ("image", "lesion")]
+        cases[:0] = [("asymmetry", *stroke), ("line", *stroke), ("line", *tumour)]
+    if "phantoms" in args.parts:
+        phantoms()
+    if "real" in args.parts and cases:
+        real(cases)
+    if "speed" in args.parts:
+        speed()

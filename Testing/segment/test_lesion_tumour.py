@@ -1,0 +1,147 @@
+import itertools
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import SegConsensusLib as sc
+from SegConsensusLib.segment.lesion import largest_diameter, segment_tumour
+from SegConsensusLib.segment.lesion.working import WorkingCopy
+from segment.lesion_phantoms import dice, liver
+
+Z, Y, X = np.mgrid[-20:21, -30:31, -30:31]
+DEPTH = np.sqrt(X**2 + Y**2 + Z**2) / 10
+BALL = DEPTH < 1
+LINE = [20, 30, 20, 40, 30, 20]
+
+
+def noisy(values):
+    return values + np.random.default_rng(0).normal(0, 8, values.shape)
+
+
+@pytest.mark.parametrize("kind", ["dark", "bright", "rim", "ring", "peripheral", "wall"])
+@pytest.mark.parametrize("scan", [{"thickness": 2}, {"thickness": 5, "diameter": 36}, {"flat": True}])
+def test_a_tumour_that_vessels_touch_is_outlined(kind, scan):
+    case = liver(len(kind), kind=kind, **scan)
+    assert dice(segment_tumour(case.image, largest_diameter(case.truth)).mask, case.truth) > 0.85
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pytest.param(np.select([BALL, Y > 7], [60, -900], 100), id="under the lung"),
+        pytest.param(np.select([BALL, Y > 7], [30, 40], -850), id="on the chest wall"),
+        pytest.param(np.where(BALL | (X**2 + (Y - 17) ** 2 + Z**2 < 64), 60, 100), id="touching another"),
+        pytest.param(np.where(BALL | (Y**2 + Z**2 < 9), 150, 100), id="with a vessel through it"),
+        pytest.param(np.select([DEPTH < 0.7, BALL], [0, 60], 100), id="necrotic"),
+        pytest.param(np.select([DEPTH < 0.25, BALL], [600, 60], 100), id="calcified"),
+    ],
+)
+def test_the_tumour_alone_is_found_in_awkward_places(values):
+    assert dice(segment_tumour(noisy(values), LINE).mask, BALL) > 0.93
+
+
+@pytest.mark.parametrize("half", [7.5, 10, 14])
+def test_the_threshold_is_halfway_to_the_organ_however_long_the_line(half):
+    tumour = segment_tumour(noisy(100 - 40 * BALL), [30 - half, 30, 20, 30 + half, 30, 20])
+    assert tumour.thresholds == (pytest.approx((-np.inf, 80), abs=2),)
+    assert dice(tumour.mask, BALL) > 0.95
+
+
+@pytest.mark.parametrize("values", [noisy(np.full(X.shape, 100)), np.zeros(X.shape)])
+def test_a_line_on_plain_tissue_gives_nothing_and_says_so(values):
+    tumour = segment_tumour(values, LINE)
+    assert tumour.mask.count == 0
+    assert "Nothing on the line" in tumour.notes[0]
+
+
+def test_an_outline_that_is_mostly_guessed_is_noted():
+    assert "follows an ellipsoid" in segment_tumour(noisy(np.where(Y > 8, 100, 50)), LINE).notes[0]
+
+
+def test_the_line_is_in_lps_on_a_flipped_oblique_image_with_gaps():
+    values = noisy(100 - 40 * BALL)
+    values[:, :, :17] = np.nan
+    image = sitk.GetImageFromArray(values)
+    image.SetOrigin((50, -20, 7))
+    image.SetDirection((0, -0.8, 0.6, 0, 0.6, 0.8, -1, 0, 0))
+    line = [image.TransformIndexToPhysicalPoint(end) for end in (LINE[:3], LINE[3:])]
+    tumour = segment_tumour(image, line)
+    assert dice(tumour.mask, BALL) > 0.95
+    assert tumour.mask.grid == sc.Grid.of_image(image)
+    np.testing.assert_array_equal(sitk.GetArrayViewFromImage(image), values)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ([20, 30, 20, 20, 30, 20], "zero length"),
+        ([20, 30, 20, 20.3, 30, 20], "less than a voxel"),
+        ([20, 30, 20, 40, 30, 90], r"outside the image at \(40, 30, 90\)"),
+        ([-20, -30, 20, -40, -30, 20], "RAS"),
+        ([20, 30, 20, 40, 30, np.nan], "needs 6 numbers"),
+        ([20, 30, 40, 30], "needs 6 numbers"),
+        ("across", "needs 6 numbers"),
+        ([0, 0, 0, 60, 60, 40], "whole image"),
+    ],
+)
+def test_a_bad_line_is_refused_with_its_cause(line, message):
+    with pytest.raises(sc.InputError, match=message):
+        segment_tumour(100 - 40 * BALL, line)
+
+
+def test_progress_can_cancel():
+    with pytest.raises(sc.Cancelled):
+        segment_tumour(100 - 40 * BALL, LINE, progress=lambda done, doing: done < 0.5)
+
+
+def test_the_result_is_an_algorithm_of_an_evaluation():
+    raters = [DEPTH < 0.95, BALL, DEPTH < 1.05]
+    tumour = segment_tumour(noisy(100 - 40 * BALL), largest_diameter(raters, spacing=1), spacing=1)
+    rows = sc.evaluate(raters, {"line": tumour}, spacing=1).against_consensus
+    assert min(row["dice"] for row in rows if row["test"] == "line") > 0.9
+
+
+@given(st.integers(0, 10_000), st.tuples(*[st.floats(0.3, 3)] * 3))
+def test_the_derived_line_is_the_longest_in_any_piece_of_any_slice_of_the_union(seed, spacing):
+    raters = list(np.random.default_rng(seed).random((2, 3, 6, 7)) < 0.2)
+    longest = 0
+    for layer in raters[0] | raters[1]:
+        pieces, count = ndimage.label(layer, np.ones((3, 3)))
+        for piece in range(1, count + 1):
+            points = np.argwhere(pieces == piece) * spacing[1:]
+            longest = max([longest, *(np.linalg.norm(a - b) for a, b in itertools.combinations(points, 2))])
+    start, end = largest_diameter(raters, spacing=spacing)
+    assert np.linalg.norm(end - start) == pytest.approx(longest)
+    assert start[2] == end[2]
+
+
+def test_axial_is_the_patients_axial_in_a_sagittal_scan():
+    array = np.zeros((8, 20, 20), np.uint8)
+    array[1:7, 2:18, 5] = 1
+    image = sitk.GetImageFromArray(array)
+    image.SetDirection((0, 0, 1, 1, 0, 0, 0, 1, 0))
+    start, end = largest_diameter(image)
+    assert np.abs(end - start).tolist() == [5, 0, 0]
+
+
+def test_one_of_several_structures_must_be_chosen_and_an_empty_one_has_no_line():
+    labels = np.select([DEPTH < 0.5, BALL], [2, 1])
+    assert np.linalg.norm(np.diff(largest_diameter([labels, labels], "2"), axis=0)) == pytest.approx(2 * 20**0.5)
+    with pytest.raises(sc.InputError, match="Choose the structure"):
+        largest_diameter([labels, labels])
+    with pytest.raises(sc.InputError, match="drew nothing"):
+        largest_diameter([labels * 0])
+
+
+@given(st.floats(0.5, 5), st.floats(0, 4))
+def test_smoothing_keeps_the_volume_and_the_place(step, sigma):
+    lumps = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=X.shape)[5:36], 4)
+    work = WorkingCopy.of(sc.Field(sc.Grid.of_array(lumps.shape, 1), (0, 0, 0), lumps), step)
+    inside = work.values > 0
+    mask = work.smooth_mask(inside, 1 + sigma / 2)
+    assert mask.count == pytest.approx(inside.sum() * work.factors.prod(), rel=0.01)
+    assert dice(mask, lumps > 0) > 0.85
