@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..model.errors import InputError
 from ..model.matching import name_key
+from .images import IMAGE_SUFFIXES
 from .layout_names import is_image_name, split_phase, without, without_suffix
 from .layout_order import cases_come_first
 from .manifest import PHASES, Listing, Reading, listing_of
@@ -101,9 +102,17 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
         raise InputError(f"{folder}: It cannot be read: {error.strerror or error}.") from error
     files = [folder / name for name, is_folder in items if not is_folder]
     return (
-        [path for path in files if is_segmentation(path) or path.name.lower().endswith(".seq.mrb")],
+        [path for path in files if is_segmentation(path) or _is_bundle(path) or _is_broken_link(path)],
         [folder / name for name, is_folder in items if is_folder],
     )
+
+
+def _is_bundle(path: Path) -> bool:
+    return path.name.lower().endswith(".seq.mrb")
+
+
+def _is_broken_link(path: Path) -> bool:
+    return path.name.lower().endswith(IMAGE_SUFFIXES) and not path.exists()
 
 
 def _entries(top: Path, image: str | None, ignore: Sequence[str], unused: list[Path]) -> list[_Entry]:
@@ -112,11 +121,14 @@ def _entries(top: Path, image: str | None, ignore: Sequence[str], unused: list[P
     for folder in folders:
         if matches(folder.name, ignore) or (folder / _RESULTS).exists():
             continue
+        if matches(folder.name, [image]) if image else is_image_name(folder.name):
+            found.append((folder.name, folder))  # A DICOM series.
+            continue
         inside, deeper = _contents(folder)
         phases = [split_phase(series_stem(path))[1] for path in inside]
         if split_phase(folder.name) in (("", "ED"), ("", "ES")) or sorted(phases) == list(PHASES):
             found += [(f"{folder.name}_{series_stem(path)}", path) for path in inside]
-        elif inside or (matches(folder.name, [image]) if image else is_image_name(folder.name)):
+        elif inside:
             found.append((folder.name, folder))
         elif nested := next((path for below in deeper for path in _contents(below)[0]), None):
             raise InputError(

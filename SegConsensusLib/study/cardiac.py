@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..files.label_names import with_aliases
 from ..files.manifest import PHASES
 from ..files.read import Inputs
 from ..files.series import Series, read_series
@@ -25,6 +26,9 @@ from .cohort_folder import HasTables, check_results_folder, write_tables
 from .evaluate import evaluate
 from .evaluation import Evaluation
 
+_ALREADY_MATCHED: dict[str, Any] = {"match_by": "name"} | dict.fromkeys(
+    ("mapping", "aliases", "label_names", "composites")
+)
 _SHOWN = ("source", "role", "edv_ml", "esv_ml", "stroke_volume_ml", "ejection_fraction_percent", "myocardial_mass_g")
 
 
@@ -79,7 +83,7 @@ def cardiac(
         series[name] = read_series(item, name=name, options=options)
     if not series:
         raise InputError("At least one segmented series is needed.")
-    parts = heart_parts(series, options)
+    parts = heart_parts(series, with_aliases(options))
     hearts = {name: heart_of(own, parts[name], options) for name, own in series.items()}
     if not any(len(heart.drawn) > 1 for heart in hearts.values()):
         raise InputError(
@@ -94,7 +98,8 @@ def cardiac(
     evaluation = None
     if people and len(series) > 1:
         sources, resampled = _sources(series, hearts, compared, people)
-        plain = dataclasses.replace(options, mapping=None, match_by="name", composites=None, abstain=True)
+        metrics = tuple(dict.fromkeys((*options.extra_metrics, "point_to_surface")))
+        plain = CardiacOptions.of(options, extra_metrics=metrics, abstain=True, **_ALREADY_MATCHED)
         groups = ({name: sources[name] for name in group} for group in (people, programs))
         evaluation = evaluate(*groups, image=image, options=plain, progress=part(progress, 0.5, 1))
         tables |= accuracy_tables(evaluation.pairwise) | dict(evaluation.tables)

@@ -60,7 +60,7 @@ def curves_table(hearts: Mapping[str, Heart]) -> Table:
 
 
 def accuracy_tables(pairwise: Table) -> dict[str, Table]:
-    """The paper's Table 1 (the larger of the two mean distances) and Table 2, against each rater."""
+    """The paper's Tables 1 and 2, against each rater."""
     distances, fractions = [], []
     for row in pairwise:
         if row["pair"].endswith("-rater"):
@@ -68,8 +68,7 @@ def accuracy_tables(pairwise: Table) -> dict[str, Table]:
             head = {"phase": phase, "structure": part} | {c: row[c] for c in ("test", "reference", "pair", "status")}
             fractions.append(head | {"fnvf": row["fnvf"], "fpvf": row["fpvf"]})
             if row["pair"] != "rater-rater" or row["test"] > row["reference"]:
-                larger = max(row["mean_to_reference_mm"], row["mean_from_reference_mm"])
-                distances.append(head | {"border": _BORDERS[part], "point_to_surface_mm": larger})
+                distances.append(head | {"border": _BORDERS[part], "p2s_mm": row["p2s_mm"]})
     return {"point_to_surface": Table(distances), "volume_fractions": Table(fractions)} if fractions else {}
 
 
@@ -78,7 +77,7 @@ def cardiac_summaries(tables: Mapping[str, Table]) -> dict[str, Table]:
     pair = ("phase", "structure", "test", "reference", "pair")
     builders: dict[str, Callable[[Table], Table]] = {
         "function": _function_summary,
-        "point_to_surface": lambda table: _spread(table, (*pair, "border"), ("point_to_surface_mm",)),
+        "point_to_surface": lambda table: _spread(table, (*pair, "border"), ("p2s_mm",)),
         "volume_fractions": lambda table: _spread(table, pair, ("fnvf", "fpvf")),
     }
     return {f"{name}_summary": build(tables[name]) for name, build in builders.items() if name in tables}

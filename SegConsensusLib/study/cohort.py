@@ -14,7 +14,7 @@ from ..model.progress import Progress, part, report
 from ..model.table import Table
 from .cardiac import Cardiac
 from .cardiac_tables import cardiac_summaries
-from .cohort_case import case_arguments, case_seconds, compute_case, score_case
+from .cohort_case import case_arguments, case_seconds, compute_case, option_files, score_case
 from .cohort_folder import HasTables, check_results_folder
 from .cohort_options import CohortOptions
 from .cohort_plan import Plan, plan_cohort
@@ -96,6 +96,9 @@ def cohort(
     plan = plan_cohort(study, options=options, skip=[folder, folder / STORE] if folder else [])
     if folder:
         check_results_folder(folder, force=force, cases=plan.cases)
+    for path in option_files(options).values():
+        if not path.exists():
+            raise InputError(f"{path}: There is no such file.")
     everyone = plan.roles
     tasks = [
         Task(case, case_arguments(files, options, plan.cardiac, everyone), case_seconds(files, options))

@@ -3,16 +3,16 @@
 import contextlib
 import dataclasses
 import json
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..consensus.options import RATINGS
-from ..files.images import IMAGE_SUFFIXES
+from ..files.label_names import with_aliases
 from ..files.layout import matches
 from ..files.manifest import CaseFiles
-from ..files.read import read_all
+from ..files.read import read_all, read_intensities
+from ..files.registry import FORMATS, is_dicom
 from ..model.case import Case
 from ..model.errors import InputError
 from ..model.mask import Mask
@@ -44,10 +44,11 @@ def case_arguments(
         else:
             groups[reading.role][reading.source] = reading.path
     line = options.line_segmenter
+    seen = line or "classifier" in options.analyses
     return {
         "raters": groups["rater"],
         "algorithms": groups["algorithm"],
-        "image": files.image if line or any(_needs_grid(reading.path) for reading in files.readings) else None,
+        "image": files.image if seen or any(_needs_grid(reading.path) for reading in files.readings) else None,
         "options": _own_options(files, options, CardiacOptions if cardiac else Options, everyone),
         "cardiac": cardiac,
         "line": line,
@@ -89,22 +90,23 @@ def compute_case(
     if len(raters) + len(algorithms) + line < 2:
         raise InputError(f"It has only one source, {next(iter(raters))}; at least two are needed.")
     chosen = Options(**options)
-    sources = read_all({**raters, **algorithms}, chosen, reference=image)
-    people, programs = sources[: len(raters)], sources[len(raters) :]
+    image = image or shown
     if line:
-        programs.append(_line_source(people, image, chosen, unused_name("line", {s.name for s in sources})))
-    return evaluate(Case.of(people, programs, chosen), image=shown, options=chosen, progress=progress)
+        if image is None:
+            raise InputError("It has no image, which the line segmenter needs.")
+        image = read_intensities(image)
+        raters = dict(zip(raters, read_all(raters, chosen, reference=image)))
+        name = unused_name("line", {*raters, *algorithms})
+        algorithms = {**algorithms, name: _line_source(list(raters.values()), image, chosen, name)}
+    return evaluate(raters, algorithms, image=image, options=chosen, progress=progress)
 
 
 def _line_source(raters: list[Source], image: Any, options: Options, name: str) -> Source:
     """Moltz's protocol: each structure segmented from the largest axial diameter of the raters' union."""
-    from ..files.read import read_intensities
     from ..segment.lesion import largest_diameter, segment_tumour
 
-    if image is None:
-        raise InputError("It has no image, which the line segmenter needs.")
     twin = [raters[0].renamed(name)] * (len(raters) == 1)  # A case has two sources; a copy leaves the union as it is.
-    case, grey = Case.of(raters, twin, options), read_intensities(image)
+    case = Case.of(raters, twin, with_aliases(options))
     found, notes = {}, []
     for structure, masks in case.masks.items():
         if structure not in case.composites and any(mask.count for mask in masks.values()):
@@ -112,7 +114,7 @@ def _line_source(raters: list[Source], image: Any, options: Options, name: str) 
             if (line[0] == line[1]).all():
                 notes.append(f"{structure} is a single voxel wide, so it has no line.")
                 continue
-            tumour = segment_tumour(grey, line, spacing=options.spacing)
+            tumour = segment_tumour(image, line, spacing=options.spacing)
             found[structure] = tumour.mask
             notes += tumour.notes
     grid = next(iter(found.values()), Mask.empty(case.grid)).grid
@@ -122,13 +124,8 @@ def _line_source(raters: list[Source], image: Any, options: Options, name: str) 
 
 def _needs_grid(path: Path) -> bool:
     """Contours and surfaces are drawn onto the image's grid."""
-    if path.is_dir():
-        return not any(_is_raster(name) for name in os.listdir(path))
-    return not _is_raster(path.name)
-
-
-def _is_raster(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES)
+    files = path.iterdir() if path.is_dir() else [path]
+    return any(file.name.lower().endswith(FORMATS["surface"].suffixes) or is_dicom(file) for file in files)
 
 
 def _own_options(
@@ -152,7 +149,7 @@ def _own_options(
             value = listed | {key: rater for key, rater in (value or {}).items() if not elsewhere(key)} or None
         if type(value) is type(field.default) and value == field.default:
             continue
-        if names_a_file(field, value):
+        if field.name in option_files(options):
             value = Path(value).absolute()
         else:
             try:
@@ -163,6 +160,7 @@ def _own_options(
     return values
 
 
-def names_a_file(field: dataclasses.Field[Any], value: object) -> bool:
-    """Such a file (aliases, a prior) is an input like any other."""
-    return isinstance(value, str | os.PathLike) and field.metadata["choices"] is None and os.path.isfile(value)
+def option_files(options: Options) -> dict[str, Path]:
+    """The files that options name, which are inputs like any other."""
+    given = {"label_names": options.label_names, "aliases": options.aliases, "truth_prior": options.prior_volume}
+    return {name: Path(path) for name, path in given.items() if path is not None and isinstance(path, str)}

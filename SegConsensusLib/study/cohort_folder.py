@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..files.reports import report_files
 from ..model.atomic import atomic_file, atomic_folder, check_target
 from ..model.errors import InputError
 from ..model.table import Table, csv_text
@@ -86,12 +87,9 @@ def write_tables(
 def _own_files(folder: Path) -> set[str]:
     """What an earlier run left here, with any report on it."""
     record = read_record(folder)
-    names = [*record.get("outputs", ()), *(_report_files(folder) if record else ())]
+    reports = [path.relative_to(folder).as_posix() for path in report_files(folder)] if record else []
+    names = [*record.get("outputs", ()), *reports]
     return {n for n in names if (folder / n).is_file() and (folder / n).resolve().is_relative_to(folder.resolve())}
-
-
-def _report_files(folder: Path) -> list[str]:
-    return ["report.html", *(path.relative_to(folder).as_posix() for path in folder.glob("figures/*.svg"))]
 
 
 def _write_record(path: Path, record: Mapping[str, Any]) -> None:

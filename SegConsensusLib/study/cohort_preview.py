@@ -1,5 +1,6 @@
 """A dry run: what was found, and how it matches."""
 
+from ..files.label_names import with_aliases
 from ..files.read import read_all
 from ..files.series import read_series
 from ..model.errors import InputError
@@ -34,6 +35,7 @@ def preview(plan: Plan, options: CohortOptions) -> str:
 
 def _matched(plan: Plan, case: str, options: CohortOptions) -> list[str]:
     arguments = case_arguments(plan.cases[case], options, plan.cardiac, plan.roles)
+    options = with_aliases(options)
     inputs = arguments["raters"] | arguments["algorithms"]
     if plan.cardiac:
         series = {name: read_series(item, name=name, options=options) for name, item in inputs.items()}

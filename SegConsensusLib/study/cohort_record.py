@@ -1,7 +1,6 @@
 """A cohort in its results folder. Paths are stored relative to the folder too, so both can move together."""
 
 import contextlib
-import dataclasses
 import functools
 import json
 import os
@@ -12,7 +11,7 @@ from typing import Any
 from ..files.manifest import CaseFiles, Reading
 from ..model.errors import InputError
 from ..model.table import Table
-from .cohort_case import names_a_file
+from .cohort_case import option_files
 from .cohort_folder import FORMAT_VERSION, read_record, write_tables
 from .cohort_options import CohortOptions
 from .cohort_plan import Plan
@@ -54,11 +53,11 @@ def save_cohort(
             columns = {name: {column: table[column] for column in table.columns} for name, table in derived.items()}
             file.write(json.dumps([None, columns], default=lambda value: value.item()) + "\n")
 
-    paths = [f.name for f in dataclasses.fields(options) if names_a_file(f, getattr(options, f.name))]
+    paths = option_files(options)
     record = {
         "kind": "cohort",
-        "options": options.to_dict() | {name: place(Path(getattr(options, name))) for name in paths},
-        "path_options": paths,
+        "options": options.to_dict() | {name: place(path) for name, path in paths.items()},
+        "path_options": list(paths),
         "layout": plan.layout,
         "cardiac": plan.cardiac,
         "tables": list(tables),
@@ -71,8 +70,7 @@ def save_cohort(
             for case, files in plan.cases.items()
         },
     }
-    inputs = [manifest, *(Path(getattr(options, name)) for name in paths)]
-    write_tables(folder, tables, record, force=force, inputs=inputs, more=write_lines)
+    write_tables(folder, tables, record, force=force, inputs=[manifest, *paths.values()], more=write_lines)
 
 
 def load_cohort(folder: Path) -> tuple[Plan, CohortOptions, dict[str, Table]]:

@@ -3,7 +3,6 @@ import math
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from scipy import ndimage
 
 from SegConsensusLib.cli import main
 from SegConsensusLib.files.series import write_series
@@ -13,6 +12,7 @@ from SegConsensusLib.model.mask import Mask
 from SegConsensusLib.model.source import Label, Source
 from SegConsensusLib.study.cardiac import cardiac
 from SegConsensusLib.study.cohort import cohort, open_cohort
+from SegConsensusLib.study.compare import compare
 
 GRID = Grid((7, 24, 24), (10.0, 2.0, 1.0))
 
@@ -45,13 +45,12 @@ def test_function_and_deviations_are_those_worked_out_on_paper():
     assert (row["fnvf"], row["fpvf"]) == pytest.approx((80 / 144, 0))
 
 
-def test_point_to_surface_is_the_larger_directed_mean_by_brute_force():
-    result = cardiac({"ann": phases(10, 6)}, {"net": phases(13, 7)})
-    masks = [sitk.GetArrayFromImage(heart(width)) > 0 for width in (10, 13)]
-    a, b = (np.argwhere(m & ~ndimage.binary_erosion(m, ndimage.generate_binary_structure(3, 2))) for m in masks)
-    distances = np.linalg.norm((a[:, None] - b) * GRID.spacing, axis=-1)
-    (row,) = result.point_to_surface.where(phase="ED", border="epicardial")
-    assert row["point_to_surface_mm"] == pytest.approx(max(distances.min(0).mean(), distances.min(1).mean()))
+def test_point_to_surface_is_that_of_each_border_alone():
+    table = cardiac({"ann": phases(10, 6)}, {"net": phases(13, 7, wall=1)}).point_to_surface
+    for phase, border, top, ours, theirs in (("ED", "epicardial", 2, 13, 10), ("ES", "endocardial", 1, 7, 6)):
+        masks = [sitk.BinaryThreshold(image, 1, top) for image in (heart(ours, 1), heart(theirs))]
+        expected = compare(*masks, extra_metrics="point_to_surface").p2s_mm
+        assert table.where(phase=phase, border=border)["p2s_mm"] == [pytest.approx(expected)] and expected > 0
 
 
 @pytest.mark.parametrize("expert", [cycle(10, 0, 7, 0, 0), {0: heart(10), 2: heart(7)}])
@@ -69,7 +68,7 @@ def test_two_unnumbered_frames_are_not_taken_for_the_first_two_of_the_cycle():
 
 def test_an_algorithm_that_is_empty_at_the_experts_frame_has_missed_it():
     result = cardiac({"ann": cycle(10, 0, 7, 0, 0)}, {"net": cycle(10, 8, 0, 7, 9)})
-    assert result.point_to_surface.where(phase="ES")["point_to_surface_mm"] == [math.inf] * 3
+    assert result.point_to_surface.where(phase="ES")["p2s_mm"] == [math.inf] * 3
 
 
 def test_a_myocardium_that_no_rater_drew_is_not_scored():

@@ -207,3 +207,15 @@ def test_the_line_segmenter_joins_as_an_algorithm(study):
     (row,) = result.pairwise.where(test="line", reference="bob")
     assert (row["case"], row["pair"]) == ("007", "algorithm-rater") and row["dice"] > 0.85
     assert "no image" in result.failures[0]["cause"]
+
+
+def test_a_file_that_an_option_names_is_an_input_too(study, tmp_path):
+    for name in ("liver", "spleen"):
+        (tmp_path / "aliases.csv").write_text(f"alias,structure\n1,{name}\n")
+        result = cohort(study, tmp_path / "out", aliases=tmp_path / "aliases.csv")
+        assert set(result.pairwise["structure"]) == {name}
+
+
+def test_a_broken_link_fails_its_case_instead_of_dropping_a_rater(study):
+    (study / "008/eve.nrrd").symlink_to("nowhere.nrrd")
+    assert cohort(study).failures["case"] == ["008"]
