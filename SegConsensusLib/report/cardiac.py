@@ -43,8 +43,8 @@ def cardiac_findings(tables: Mapping[str, Table]) -> list[Finding]:
             details.append(f"In {counted(missed, 'more case')} it gave no ejection fraction.")
         others = "other raters'" if own[0]["role"] == "rater" else "raters'"
         headline = (
-            f"Over {counted(len(test), 'case')}, the ejection fraction by {source} differs from the {others} by "
-            f"{number(found['bias'])} percentage points on average."
+            f"Over {counted(len(test), 'case')}, the ejection fraction by {source} is {number(abs(found['bias']))} "
+            f"percentage points {'lower' if found['bias'] < 0 else 'higher'} than the {others} on average."
         )
         findings.append(Finding(headline, details))
     known = [value for value in function[_EF] if not math.isnan(value)]
@@ -111,12 +111,12 @@ def _against_raters(function: Table, column: str) -> dict[str, np.ndarray]:
 
 
 def _volume_curves(table: Table) -> list[Picture]:
-    """Only where somebody drew more than the two phases."""
-    frames = list(dict.fromkeys(table["frame"]))
+    """Only where somebody drew more than two frames. A phase without a number goes where the others have it."""
     numbered = [row for row in table if str(row["frame"]).isdecimal()]
-    if len(frames) < 3 or not numbered:
+    if len({row["frame"] for row in numbered}) < 3:
         return []
-    rows = Table({**row, "frame": int(row["frame"])} for row in numbered)
+    places = {row[column]: int(row["frame"]) for row in numbered for column in ("frame", "phase")}
+    rows = Table({**row, "frame": places[row["frame"]]} for row in table if row["frame"] in places)
     series = {
         source: Table(sorted(own, key=lambda row: row["frame"])) for (source,), own in rows.groups("source").items()
     }

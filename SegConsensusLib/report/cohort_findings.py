@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ..model.table import Row, Table
-from ..study.statistics.comparisons import UNDECIDED
+from ..study.statistics.comparisons import ALPHA, UNDECIDED
 from ..study.statistics.resampling import MIN_CASES
 from ..study.wording import counted
 from .page import Finding
@@ -24,19 +24,21 @@ def cohort_findings(tables: Mapping[str, Table]) -> list[Finding]:
         described = _described(own, f"{name} agrees with the raters")
         details = [*described.details, *_case_by_case(verdicts, name, len(own)), *_volume(tables, name, own)]
         if rows := tests.where(pair="algorithm-rater", test=name):
-            verdict = _against_raters(name, rows, tables.get("williams", Table()).where(source=name, role="algorithm"))
+            verdict = _against_raters(
+                name, rows, tables.get("williams", Table()).where(source=name, role="algorithm"), _too_few(rows, tests)
+            )
             findings.append(Finding(verdict.headline, [*verdict.details, *details], verdict.tone))
         else:
             findings.append(Finding(described.headline, details))
     if rivals := tests.where(pair="algorithm-algorithm"):
-        findings.append(_rivals(rivals))
+        findings.append(_rivals(rivals, _too_few(rivals, tests)))
     if among := dice.where(pair="rater-rater"):
         described = _described(among, "The raters agree with each other")
         findings.append(Finding(described.headline, [*described.details, *_reliability(tables, among)]))
     return findings
 
 
-def _against_raters(name: str, rows: Table, williams: Table) -> Finding:
+def _against_raters(name: str, rows: Table, williams: Table, too_few: bool) -> Finding:
     structures, most = len(set(rows["structure"])), max(rows["cases"])
     worse, better = rows.where(finding="worse"), rows.where(finding="better")
     details = []
@@ -46,11 +48,11 @@ def _against_raters(name: str, rows: Table, williams: Table) -> Finding:
             f"{name} agrees {word} closely with the raters than they do with each other, {_where(leading, structures)}."
         )
         details += [f"It agrees more closely {_where(better, structures)}."] if worse and better else []
-    elif 2.0 ** min(most - 1, 99) * 0.05 <= len(rows):
+    elif too_few:
         headline = f"There are too few cases ({most}) to test whether {name} differs from the raters."
     else:
-        headline = f"{name} is not shown to differ from the raters in how closely it agrees with them."
-        details.append("That is no proof of equivalence: the intervals show how large a difference the data allow.")
+        headline = f"No difference was found between {name} and the raters."
+        details.append("That is no proof of equivalence: a difference within the interval is still possible.")
     if structures == 1:
         row = rows.where(metric="dice")[0]
         details.insert(
@@ -59,7 +61,7 @@ def _against_raters(name: str, rows: Table, williams: Table) -> Finding:
             f"theirs with each other {number(row['versus_mean'])}: a difference of {number(row['difference'])}"
             f"{interval(row['difference_low'], row['difference_high'])}, corrected p {_p(row)}.",
         )
-        details[1:1] = [
+        details += [
             f"Williams' index is {number(row['williams_index'])}{interval(row['index_low'], row['index_high'])}; "
             "a typical rater has 1."
             for row in williams
@@ -68,14 +70,21 @@ def _against_raters(name: str, rows: Table, williams: Table) -> Finding:
     return Finding(headline, details, "warning" if worse else "good" if better else "neutral")
 
 
-def _rivals(rows: Table) -> Finding:
+def _too_few(rows: Table, family: Table) -> bool:
+    """Whether even a difference in every case could not have passed the correction."""
+    return 0.5 ** (max(rows["cases"]) - 1) * len(family) >= ALPHA
+
+
+def _rivals(rows: Table, too_few: bool) -> Finding:
     structures, wins = len(set(rows["structure"])), {}
     for (test, versus, finding), own in rows.groups("test", "versus", "finding").items():
         if finding != UNDECIDED:
             wins[(test, versus) if finding == "better" else (versus, test)] = own
     sentences = [f"{a} is closer to the raters than {b}, {_where(own, structures)}." for (a, b), own in wins.items()]
+    if too_few and not sentences:
+        return Finding(f"There are too few cases ({max(rows['cases'])}) to test whether the algorithms differ.")
     if len(sentences) < 2:
-        return Finding(sentences[0] if sentences else "The algorithms are not shown to differ from each other.")
+        return Finding(sentences[0] if sentences else "No difference was found between the algorithms.")
     rest = [f"The table of paired tests has the other {len(sentences) - 6}."] * (len(sentences) > 6)
     return Finding("The algorithms differ from each other.", sentences[:6] + rest)
 
@@ -94,13 +103,11 @@ def _described(rows: Table, subject: str) -> Finding:
         return Finding(f"{subject} that there is nothing to draw: every mask is empty.")
     low, high = scored[0], scored[-1]
     if len(scored) == 1:
-        headline = (
-            f"{subject} at a median Dice of {number(low['median'])}{interval(low['median_low'], low['median_high'])}."
-        )
-        middle = f"In the middle half of the cases, its Dice lies between {number(low['q1'])} and {number(low['q3'])}."
-        details = [middle.replace("its", "their" if low["pair"] == "rater-rater" else "its")] * (
-            low["cases"] >= MIN_CASES
-        )
+        headline = f"{subject} at a median Dice of {number(low['median'])}, where 1 is a perfect match."
+        details = [
+            f"The median Dice is {number(low['median'])}{interval(low['median_low'], low['median_high'])}, and half "
+            f"of the cases lie between {number(low['q1'])} and {number(low['q3'])}."
+        ] * (low["cases"] >= MIN_CASES)
     else:
         headline = f"{subject} at a median Dice of {number(low['median'])} to {number(high['median'])}, by structure."
         ends = [f"{structure_name(row['structure'])} ({number(row['median'])})" for row in (low, high)]
@@ -124,7 +131,9 @@ def _case_by_case(verdicts: Counter[tuple[str, str, str]], name: str, structures
         return []
     unit = "cases" if structures == 1 else "structures of all cases"
     text = f"It is within the raters' variability in {mine['within']} of {mine.total()} {unit}"
-    return [text + (f"; a rater, in {100 * theirs['within'] / theirs.total():.0f} %." if theirs.total() else ".")]
+    if theirs.total():
+        text += f" (a rater, judged against the others, in {100 * theirs['within'] / theirs.total():.0f} %)"
+    return [f"{text}."]
 
 
 def _volume(tables: Mapping[str, Table], name: str, dice: Table) -> list[str]:

@@ -58,7 +58,7 @@ def panels(count: int, height: float, across: int = 3) -> tuple[Any, list[Any]]:
     """A figure with ``count`` axes in rows; ``height`` is that of a row."""
     across = min(count, 2 if count == 4 and across == 3 else across)
     down = math.ceil(count / across)
-    figure = new_figure(height * down, WIDTH if across > 1 else 0.6 * WIDTH)
+    figure = new_figure(height * down, WIDTH if across > 1 else 0.65 * WIDTH)
     grid = figure.add_gridspec(down, across)
     return figure, [figure.add_subplot(grid[i]) for i in range(count)]
 

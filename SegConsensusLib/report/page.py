@@ -35,7 +35,7 @@ class Picture:
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """The first of ``rows`` rows of the table called ``source``, sortable. A ``folded`` one opens on a click."""
+    """The first of ``rows`` rows of the table called ``source``, sortable. A ``folded`` one is left unprinted."""
 
     title: str
     table: Table
@@ -101,7 +101,9 @@ def listing(
     if "structure" in chosen and set(table["structure"]) == {"1"}:
         unused.append("structure")
     shown = [column for column in chosen if column not in unused]
-    return [Listing(title, Table(table.rows[:MAX_ROWS], shown), len(table), name, caption, folded or len(table) > 60)]
+    return [
+        Listing(title, Table(table.rows[:MAX_ROWS], shown), len(table), name, caption, folded or len(table) > MAX_ROWS)
+    ]
 
 
 def _numeric(value: Any) -> bool:

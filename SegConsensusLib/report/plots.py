@@ -44,7 +44,9 @@ def heat_maps(pairs: Table, structures: Sequence[str], caption: str) -> list[Pic
     caption += f" Of {len(uses)} sources, the {len(names)} with the most pairs." * (len(names) < len(uses))
     low = min(0.9, np.floor(10 * min(row["dice"] for row in rows)) / 10)
     across = 3 if len(names) <= 6 else 2 if len(names) <= 12 else 1
-    figure, all_axes = panels(len(chosen), 2.9 if len(names) <= 6 else 4.4 if len(names) <= 12 else 5.2, across)
+    height = 1.9 if len(names) == 2 else 2.9 if len(names) <= 6 else 4.4 if len(names) <= 12 else 5.2
+    figure, all_axes = panels(len(chosen), height, across)
+    figure.set_figwidth(min(figure.get_figwidth(), (height + 0.7) * len(chosen) + 0.7))
     for axes, (structure, table) in zip(all_axes, chosen.items()):
         matrix = np.full((len(names), len(names)), np.nan)
         for row in table:

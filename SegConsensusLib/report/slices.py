@@ -15,7 +15,7 @@ from .drawing import SOFT, WIDTH, label, new_figure, picture
 from .page import Picture
 
 SLICES_CAPTION = (
-    "Each picture shows the slices on which the sources differ most. Raters have solid outlines and algorithms dashed "
+    "The slices are chosen to show where the sources differ. Raters have solid outlines and algorithms dashed "
     "ones. The fuzzy truth is the share of the votes that each voxel has."
 )
 
@@ -46,11 +46,14 @@ class View:
 
 
 def views(masks: list[Mask]) -> list[View]:
-    """In each direction, the most disputed of the slices that show at least half of the largest cross-section."""
+    """In each direction, the most disputed slice that shows all it can of the sources and half the largest section."""
     grid, (start, shape) = masks[0].grid, joint_box(masks)
     votes = np.zeros(shape, np.min_scalar_type(len(masks)))
+    present = [np.zeros(length, int) for length in shape]
     for mask in masks:
         mine, theirs = shared_box(mask.start, mask.data.shape, start, shape)
+        for axis, others in enumerate(((1, 2), (0, 2), (0, 1))):
+            present[axis][theirs[axis]] += mask.data[mine].any(axis=others)
         votes[theirs] += mask.data[mine]
     drawn = votes > 0
     disputed = drawn & (votes < np.count_nonzero([mask.count for mask in masks]))
@@ -58,10 +61,12 @@ def views(masks: list[Mask]) -> list[View]:
     for name, down, across, letters in _directions(grid):
         plane, normal = (down[0], across[0]), 3 - down[0] - across[0]
         areas, doubts = drawn.sum(axis=plane), disputed.sum(axis=plane)
-        index = int(np.lexsort((areas, np.where(2 * areas >= areas.max(), doubts, -1)))[-1])
+        index = int(np.lexsort((areas, doubts, present[normal], 2 * areas >= areas.max()))[-1])
         used = np.nonzero(drawn.take([index], normal))
         spans = [int(np.ptp(places)) + 1 for places in used]
-        side = 1.3 * max(max(spans[axis], 10) * grid.spacing[axis] for axis in plane)
+        side = 1.3 * max(
+            12 * min(grid.spacing[axis] for axis in plane), *((spans[axis] + 1) * grid.spacing[axis] for axis in plane)
+        )
         size = [1 if axis == normal else math.ceil(side / grid.spacing[axis]) + 2 for axis in range(3)]
         first = [start[axis] + int(used[axis].min()) - (size[axis] - spans[axis]) // 2 for axis in range(3)]
         first[normal] += index
@@ -76,7 +81,7 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
     if not any(mask.count for mask in masks.values()):
         return []
     shown, fuzzy, pens = views(list(masks.values())), evaluation.fuzzy(structure), _pens(evaluation)
-    greys = [_intensities(evaluation.image, case.grid, view) for view in shown]
+    greys = [grey_plane(evaluation.image, case.grid, view) for view in shown]
     window = _window(greys[0], sum(shown[0].of(mask) for mask in masks.values()) > 0)
     keys = {pen["label"]: pen for pen in pens.values()}
     count = len(shown) + 1
@@ -96,7 +101,7 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
             if grey is None:
                 axes.imshow(np.ma.masked_equal(share, 0), cmap="gray", vmin=-0.4, vmax=3.6, **placing)
             for source, mask in masks.items():
-                axes.plot(*_outline(view.of(mask), steps), **pens[source])
+                axes.plot(*outline(view.of(mask), steps), **pens[source])
         _frame(axes, view, case.grid, "Fuzzy truth" if i == len(shown) else view.title, placing["extent"])
     bar = figure.add_axes((1 - 0.73 / width, foot / height, 0.1 / width, side / height))
     figure.colorbar(heat, bar, ticks=(0, 50, 100), label="Votes (%)").outline.set_visible(False)
@@ -119,7 +124,8 @@ def _directions(grid: Grid) -> list[tuple[str, tuple[int, int], tuple[int, int],
             down, across = ((axis_of[way], sign if cosines[axis_of[way], way] > 0 else -sign) for way, sign in ways)
             square = np.abs(cosines[3 - down[0] - across[0]]).max() > 0.94
             planes.append((name if square else "oblique", down, across, letters))
-        planes.sort(key=lambda plane: -round(grid.spacing[3 - plane[1][0] - plane[2][0]], 1))  # The sharpest first.
+        # Thick slices show the plane in which the image was drawn on; that comes first.
+        planes.sort(key=lambda plane: grid.spacing[3 - plane[1][0] - plane[2][0]] < 1.5 * sorted(grid.spacing)[1])
     return [plane for plane in planes if min(grid.shape[plane[1][0]], grid.shape[plane[2][0]]) > 1] or planes[:1]
 
 
@@ -140,7 +146,7 @@ def _pens(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
     return pens
 
 
-def _outline(plane: np.ndarray, steps: tuple[float, float]) -> np.ndarray:
+def outline(plane: np.ndarray, steps: tuple[float, float]) -> np.ndarray:
     """x and y in mm, with NaN between the loops."""
     import contourpy
 
@@ -149,7 +155,7 @@ def _outline(plane: np.ndarray, steps: tuple[float, float]) -> np.ndarray:
     return ((np.concatenate([gap, *(part for loop in loops for part in (loop, gap))]) - 0.5) * steps).T
 
 
-def _intensities(image: Any, grid: Grid, view: View) -> np.ndarray | None:
+def grey_plane(image: Any, grid: Grid, view: View) -> np.ndarray | None:
     """The image's nearest voxels in the view, whatever its own grid; NaN beyond it."""
     if image is None:
         return None

@@ -7,9 +7,10 @@ from typing import Any
 
 from ..model.table import cell_text
 
-# The folders of an absolute path. They may hold spaces, but end neither in a space nor in a drive's colon.
+# The folders of an absolute path. They may hold spaces; ": ", or a file name and then another path, ends them.
 _FOLDERS = re.compile(
-    r"""(?<![^\s'"(\[=,])(?:[A-Za-z]:[\\/]|~?/|\\\\)[\\/]*(?=\S)(?:(?:(?!: )[^\\/\n])*[^\\/\s'"(:][\\/]+)*"""
+    r"""(?<![^\s'"(\[=,])(?:[A-Za-z]:[\\/]|~?/|\\\\)[\\/]*(?=\S)"""
+    r"""(?:(?:(?:(?!: )[^\\/])*[^\\/\s'"(:]|[^\\/.:]+)[\\/]+)*"""
 )
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -21,3 +21,13 @@ document.addEventListener("click", (event) => {
     text ? sign * collator.compare(a, b) : isNaN(a) - isNaN(b) || sign * ((a > b) - (a < b)));
   body.append(...rows.map(({ row }) => row));
 });
+
+// Tables that are folded only for their length belong on paper.
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = [...document.querySelectorAll("details.printed:not([open])")];
+  for (const details of unfolded) details.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const details of unfolded) details.open = false;
+});
