@@ -32,7 +32,9 @@ class Pieces:
         links = _links(frame, voxels[firsts], lengths, corners)
         if kinds is not None:
             links = links[:, np.equal(*kinds[firsts][links])]
-        graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(firsts), len(firsts)))
+        graph = coo_array(
+            (np.ones(links.shape[1], bool), tuple(links.astype(np.int32))), shape=(len(firsts), len(firsts))
+        )
         count, found = csgraph.connected_components(graph, directed=False) if len(firsts) else (0, firsts)
         sizes = np.bincount(found, lengths, count).astype(np.intp)
         order = np.argsort(-sizes, kind="stable")

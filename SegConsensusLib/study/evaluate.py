@@ -47,6 +47,7 @@ def evaluate(
     """
     options = Options.of(options, **changes)
     files = given_files(image=image, reference=reference, truth_prior=options.prior_volume)
+    files |= given_files(aliases=options.aliases or None, label_names=options.label_names or None)
     picture = read_picture(image)
     case = load_case(raters, algorithms, options, reference, part(progress, 0, 0.3), picture)
     case.grid.require_spacing()

@@ -113,6 +113,8 @@ class Evaluation:
     def notes(self) -> tuple[str, ...]:
         """What a reader of the numbers has to know: resampling, missing structures, methods that did not converge."""
         case, notes = self.case, list(self.case.notes)
+        if case.grid.unit == "pixel":
+            notes.append("The pictures have no pixel size, so a pixel counts as 1 mm; give theirs with --spacing.")
         for name in case.sources:
             if lacking := [structure for structure in case.structures if case.lacks(name, structure)]:
                 effect = "abstains there" if self.options.abstain and name in case.raters else "counts as empty there"

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from ..files.label_names import with_aliases
 from ..files.read import Input, Inputs, named_inputs, read_all, read_grid
 from ..model.case import Case, check_source_count
 from ..model.errors import InputError
@@ -26,6 +27,7 @@ def load_case(
         if algorithms is not None or reference is not None:
             raise InputError("A Case already has its algorithms and its grid; give them to Case.of instead.")
         return _with_repeats(raters, options)
+    options = with_aliases(options)
     people, programs = named_inputs({"rater": raters, "algorithm": algorithms})
     check_source_count(len(people) + len(programs))
     grid = None if reference is None else read_grid(reference)

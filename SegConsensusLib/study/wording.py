@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection, Sequence
 
 from ..consensus.registry import ESTIMATORS
 from ..model.table import Table
@@ -32,6 +33,8 @@ def summary_text(evaluation: Evaluation) -> str:
         }
         if len(case.sources) > len(scores) + 4:
             sources = dict.fromkeys(name for row in scores.values() for name in row)
+            # Algorithms come first, so that a crowd of raters does not push them off the end.
+            sources = dict.fromkeys(sorted(sources, key=lambda name: name.removesuffix("*") not in case.algorithms))
             table = Table(
                 {"source": name} | {s: row[name] for s, row in scores.items() if name in row} for name in sources
             )
@@ -47,7 +50,7 @@ def summary_text(evaluation: Evaluation) -> str:
         if found.tables and (name in options.analyses or not ANALYSES[name].default) and name != "verdict":
             lines += ["", ANALYSES[name].title, *_excerpt(next(iter(found.tables.values())), ANALYSES[name].printed)]
     if evaluation.notes:
-        lines += ["", *(f"Note: {note}" for note in evaluation.notes)]
+        lines += ["", *(f"Note: {note}" for note in _merged(evaluation.notes, case.sources))]
     return "\n".join(lines)
 
 
@@ -64,6 +67,21 @@ def _verdict_lines(verdict: Table) -> list[str]:
         score = "-" if row["verdict"] == "undecided" else math.floor(row["verdict_score"])
         lines.append(f"{score:>3}  {row['sentence']}")
     return lines + [f"     ... and {len(rows) - _SENTENCES} more outside"] * (len(rows) > _SENTENCES)
+
+
+def _merged(notes: Sequence[str], sources: Collection[str]) -> list[str]:
+    """The notes, with one line for what is said of several sources."""
+    about: dict[str, list[str]] = {}
+    for note in notes:
+        name, _, text = note.partition(": ")
+        if name in sources:
+            about.setdefault(text, []).append(name)
+        else:
+            about.setdefault(note, [])
+    return [
+        f"{'every source' if len(names) == len(sources) else ', '.join(names)}: {text}" if names else text
+        for text, names in about.items()
+    ]
 
 
 def _excerpt(table: Table, columns: str) -> list[str]:

@@ -125,6 +125,14 @@ def test_an_input_among_earlier_results_is_neither_overwritten_nor_cleared_away(
     assert contents()[f"out/{name}"] == before[f"out/{name}"]
 
 
+def test_a_table_of_aliases_applies_and_is_an_input_too(capsys):
+    Path("raters.csv").write_text("alias,structure\n1,liver\n")
+    assert evaluate("--aliases", "raters.csv") == 0
+    assert list(record()["structures"]) == ["liver", "2"]
+    assert evaluate("--aliases", "raters.csv", "--force", out=".") == 1
+    assert "inputs are never overwritten" in capsys.readouterr().err
+
+
 def test_an_input_is_protected_after_the_working_folder_has_changed(monkeypatch):
     assert evaluate() == 0
     result = sc.evaluate(RATERS, ["out/consensus_sba.seg.nrrd"])

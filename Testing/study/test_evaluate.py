@@ -202,6 +202,7 @@ def test_the_people_of_the_cell_images_have_one_vote_each(data):
     assert result.variation["readings"] == [2] * 5
     assert result.summary["pairs"] == [40, 5]
     assert len(result.consensus["staple"].sensitivity) == 5
+    assert str(result).count("The background is white") == str(result).count("a pixel counts as 1 mm") == 1
 
 
 def test_a_composite_is_scored_as_the_union_of_its_parts_and_leaves_them_as_they_were():
