@@ -1,9 +1,7 @@
-"""Reading and writing the image formats that ITK knows."""
+"""Images of any readable format, as volumes and as SimpleITK images."""
 
-import gzip
-import math
-import re
-import struct
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +10,49 @@ import SimpleITK as sitk
 
 from ..model.errors import InputError
 from ..model.grid import Grid
+from .guard import calling_itk
+from .nifti import verify_nifti
+from .registry import format_of
+from .volume import Volume, itk_can_open, itk_header, itk_image
 
 IMAGE_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+"""The formats that hold any image with its whole geometry."""
+
+_ITK_NAMES = {".nii": "NiftiImageIO", ".nii.gz": "NiftiImageIO", ".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO"}
+_ITK_NAMES |= {".mha": "MetaImageIO", ".mhd": "MetaImageIO"}
+
+
+def read_volume(path: Path) -> Volume:
+    format = format_of(path)
+    if not format.volume:
+        raise InputError(f"A {format.title} has no voxels; an image is needed.")
+    return format.call(format.volume, path)
+
+
+def file_grid(path: Path) -> Grid:
+    format = format_of(path)
+    return format.call(format.grid, path) if format.grid else read_volume(path).grid
 
 
 def read_header(path: Path) -> Any:
-    """An ITK reader that has read the file's header and no voxels."""
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-    except RuntimeError as error:
-        raise InputError(f"It is not an image that can be read, or it is damaged ({_cause(error)}).") from error
-    return reader
+    """An ITK reader that has read the header of a NIfTI, NRRD or MetaImage file, and no voxels."""
+    file_grid(path)
+    if not (suffix := image_suffix(path)):
+        raise InputError(f"A NIfTI, NRRD or MetaImage file is needed, not {format_of(path).title}.")
+    return itk_header(path, _ITK_NAMES[suffix], suffix * suffix.startswith(".nii"))
 
 
 def read_image(path: Path) -> Any:
-    """The SimpleITK image in a file. A file that ends early is an error."""
-    reader = read_header(path)
-    Grid.of_image(reader)
-    if reader.HasMetaDataKey("vox_offset") and path.name.lower().endswith((".nii", ".nii.gz")):
-        _check_nifti_length(path, reader)
-    try:
-        return reader.Execute()
-    except RuntimeError as error:
-        raise InputError(f"Its voxels cannot be read; it may be truncated or damaged ({_cause(error)}).") from error
+    """The SimpleITK image in a file or a DICOM folder. It may have a fourth axis, or several values a voxel."""
+    volume = read_volume(path)
+    if len(volume.array) > 1 and (suffix := image_suffix(path)):
+        del volume  # It has shown that the file is sound; ITK knows the spacing and meaning of the further axis.
+        return itk_image(path, _ITK_NAMES[suffix], suffix * suffix.startswith(".nii"))
+    image = volume.grid.image(np.moveaxis(volume.array, 0, -1), layers=len(volume.array) > 1)
+    for key, value in volume.header.items():
+        if not key.startswith(("ITK_", "NRRD_")):
+            image.SetMetaData(key, value)
+    return image
 
 
 def voxels(image: Any) -> np.ndarray:
@@ -44,34 +60,27 @@ def voxels(image: Any) -> np.ndarray:
     return sitk.GetArrayViewFromImage(image)
 
 
+def image_suffix(path: Path) -> str:
+    return next((suffix for suffix in IMAGE_SUFFIXES if path.name.lower().endswith(suffix)), "")
+
+
 def write_image(image: Any, path: Path) -> None:
+    suffix = image_suffix(path)
+    if (itk_can_open(path) and path.name.endswith(suffix)) or suffix in (".nhdr", ".mhd"):
+        with calling_itk(f"Cannot write {path.name}"):
+            sitk.WriteImage(image, str(path), True, 1, imageIO=_ITK_NAMES.get(suffix, ""))
+        if suffix.startswith(".nii"):
+            _check_written(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, f"image{suffix or path.suffix.lower()}")
+        write_image(image, plain)
+        shutil.copyfile(plain, path)
+
+
+def _check_written(path: Path) -> None:
+    """ITK's NIfTI writer can fail without a word, on a full disk for one."""
     try:
-        sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
-    except RuntimeError as error:
-        raise InputError(f"Cannot write {path.name}: {_cause(error)}.") from error
-
-
-def _check_nifti_length(path: Path, reader: Any) -> None:
-    """ITK fills what a truncated NIfTI file lacks with zeros, without a word."""
-    voxel_bytes = int(reader.GetMetaData("bitpix")) // 8
-    count = math.prod(reader.GetSize()) * reader.GetNumberOfComponents()
-    promised = int(float(reader.GetMetaData("vox_offset"))) + count * voxel_bytes
-    held = path.stat().st_size
-    if path.suffix.lower() == ".gz":
-        with path.open("rb") as file:
-            file.seek(-4, 2)
-            if struct.unpack("<I", file.read()) == (promised % 2**32,):
-                return
-        try:
-            with gzip.open(path) as stream:
-                held = stream.seek(0, 2)
-        except (EOFError, OSError) as error:
-            raise InputError(f"It is truncated or damaged ({error}).") from error
-    if held < promised:
-        raise InputError(f"It is truncated: its header promises {promised} bytes, and it holds {held}.")
-
-
-def _cause(error: RuntimeError) -> str:
-    """The last line of an ITK message, without the C++ class and address."""
-    line = str(error).strip().splitlines()[-1]
-    return re.sub(r"^.*?(ERROR:( \w+\(0x\w+\):)?|\] \w+:) ", "", line).rstrip(". ")
+        verify_nifti(path)
+    except InputError as error:
+        raise InputError(f"Cannot write {path.name}: it came out incomplete. Is the disk full?") from error

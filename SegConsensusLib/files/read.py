@@ -1,98 +1,163 @@
-"""Turning whatever the user gives (files, images, arrays, results) into sources."""
+"""Turning whatever the user gives (files, folders, images, arrays, results) into sources."""
 
 import contextlib
-import dataclasses
+import functools
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 
 from ..model.errors import InputError
 from ..model.grid import Grid
 from ..model.mask import Field, Mask
 from ..model.progress import Progress, report
 from ..model.source import Label, Source, unused_name
-from .images import IMAGE_SUFFIXES, read_header, read_image, voxels
+from .guard import blaming
+from .images import file_grid, read_image
+from .label_names import named_labels
 from .options import ReadOptions
+from .registry import FORMATS, Request, format_of, is_dicom, is_segmentation, stem
 from .seg_nrrd import has_segments, segments_source
+from .values import TO_SERIES, volume_source
+from .volume import Volume, spatial_grid
+
+__all__ = [
+    "Input",
+    "Inputs",
+    "blaming",
+    "is_path",
+    "is_segmentation",
+    "named_inputs",
+    "read",
+    "read_all",
+    "read_each",
+    "read_grid",
+    "read_intensities",
+    "stem",
+]
 
 Input = Any
 """A path, a SimpleITK image, a NumPy array, a ``Source``, a mask or a consensus."""
 
 Inputs = Sequence[Input] | Mapping[str, Input]
 
-_SUFFIXES = sorted((".seg.nrrd", *IMAGE_SUFFIXES), key=len, reverse=True)
-_THREADS = min(4, os.cpu_count() or 1)
+_MAX_THREADS = 4
 _WORTH_A_THREAD_BYTES = 20_000
 
 
-def read(item: Input, *, name: str | None = None, options: ReadOptions | None = None, **changes: Any) -> Source:
-    """The segmentation in a file, a SimpleITK image or an array. Its name is the file's stem unless given."""
+def read(
+    item: Input,
+    *,
+    name: str | None = None,
+    reference: Input | None = None,
+    options: ReadOptions | None = None,
+    **changes: Any,
+) -> Source:
+    """The segmentation in a file, a folder, a SimpleITK image or an array. Its name is the file's stem unless given.
+
+    ``reference`` is the image on which contours and surfaces are rasterised.
+    """
     options = ReadOptions.of(options, **changes)
     if is_path(item):
         path = Path(item)
+        request = Request(name or stem(path.absolute()), options, None if reference is None else read_grid(reference))
         with blaming(path):
-            _check_file(path)
-            source = _image_source(name or stem(path), read_image(path))
-            with path.open("rb") as file:
-                return dataclasses.replace(source, files={path: hashlib.file_digest(file, "sha256").hexdigest()})
-    item = getattr(item, "source", getattr(item, "mask", item)) if not isinstance(item, np.ndarray) else item
-    if isinstance(item, Source):
-        return item.renamed(name or item.name)
-    name = name or "segmentation"
-    with blaming(name):
-        if isinstance(item, Mask):
-            return Source.of_masks(name, item.grid, [("1", item, Label(1))])
-        if isinstance(item, Field):
-            return Source.of_labels(name, item.grid, np.asarray(item))
-        if hasattr(item, "GetPixelID"):
-            return _image_source(name, item)
-        array = np.asarray(item)
-        return Source.of_labels(name, Grid.of_array(array.shape, options.spacing or None), array)
+            source = file_source(path, request)
+    else:
+        item = item if isinstance(item, np.ndarray) else getattr(item, "source", getattr(item, "mask", item))
+        with blaming(name or "segmentation"):
+            source = _memory_source(item, name, options)
+    return named_labels(source, Path(options.label_names)) if options.label_names else source
 
 
-def read_all(named: Mapping[str, Input], options: ReadOptions, progress: Progress | None = None) -> list[Source]:
-    """Read several inputs; large files side by side, since their cost is decompression."""
-    threads = any(
-        is_path(i) and os.path.isfile(i) and os.path.getsize(i) > _WORTH_A_THREAD_BYTES for i in named.values()
-    )
-    sources = []
+def file_source(path: Path, request: Request) -> Source:
+    """What a file or a folder holds, with the hash of each file that was read."""
+    format = format_of(path)
+    if format.source:
+        source = format.call(format.source, path, request)
+        files = dict(source.files)
+    else:
+        volume = format.call(format.volume, path)
+        source = _volume_source(request.name, volume, request.options)
+        files = dict.fromkeys(volume.files, "")
+    if format.suffixes:
+        files = {path: ""} | files
+    # The source is new and still ours; a copy would forget that its structures are known to be exclusive.
+    object.__setattr__(source, "files", {file: digest or _sha256(file) for file, digest in files.items()})
+    return source
+
+
+def read_all(
+    named: Mapping[str, Input], options: ReadOptions, progress: Progress | None = None, reference: Input | None = None
+) -> list[Source]:
+    """Read several inputs; large files side by side, since their cost is decompression.
+
+    Without a ``reference``, contours and surfaces are rasterised on the finest grid among the other inputs.
+    """
+    return [source for source in read_each(named, options, progress, reference).values() if isinstance(source, Source)]
+
+
+def read_each(
+    named: Mapping[str, Input],
+    options: ReadOptions,
+    progress: Progress | None = None,
+    reference: Input | None = None,
+    *,
+    keep_going: bool = False,
+) -> dict[str, Source | InputError]:
+    """As ``read_all``, by name. With ``keep_going``, an input that cannot be read gives its error instead."""
+
+    def one(grid: Grid | None, name: str) -> Source | InputError:
+        try:
+            return read(named[name], name=name, reference=grid, options=options)
+        except InputError as error:
+            if keep_going:
+                return error
+            raise
+
+    late = [name for name, item in named.items() if _may_lack_grid(item)]
+    found: dict[str, Source | InputError] = {}
     with contextlib.ExitStack() as stack:
         each: Any = map
-        if threads:
-            pool = ThreadPoolExecutor(_THREADS)
+        threads = min(_MAX_THREADS, sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
+        if threads > 1 and any(map(_is_large, named.values())):
+            pool = ThreadPoolExecutor(threads)
             stack.callback(pool.shutdown, cancel_futures=True)
             each = pool.map
-        results = each(lambda name: read(named[name], name=name, options=options), named)
-        for i, name in enumerate(named):
-            report(progress, i / len(named), f"Reading {name}")
-            sources.append(next(results))
-    return sources
+        for names in ([name for name in named if name not in late], late):
+            grid = None
+            if names is late and late:
+                grid = _finest(found.values()) if reference is None else read_grid(reference)
+            results = each(functools.partial(one, grid), names)
+            for name in names:
+                report(progress, len(found) / len(named), f"Reading {name}")
+                found[name] = next(results)
+    return {name: found[name] for name in named}
 
 
 def read_grid(item: Input) -> Grid:
-    """The grid of any image, grey values too; of a file, only the header is read."""
+    """The grid of any image, grey values too; of a file, only the header is read where the format allows."""
     if is_path(item):
         with blaming(item):
-            _check_file(Path(item))
-            return Grid.of_image(read_header(Path(item)))
+            return file_grid(Path(item))
     if isinstance(item, Grid):
         return item
-    return item.grid if hasattr(item, "grid") else Grid.of_image(item)
+    if not hasattr(item, "grid") and not hasattr(item, "GetPixelID"):
+        raise InputError(f"The reference must be a file or a SimpleITK image, not {type(item).__name__}.")
+    return item.grid if hasattr(item, "grid") else spatial_grid(item)
 
 
 def read_intensities(item: Input) -> Any:
-    """A grey-value image, from a file or as given, as a scalar SimpleITK image."""
+    """A grey-value image, from a file, a DICOM folder or as given, as a scalar SimpleITK image."""
     with blaming(item if is_path(item) else "The image"):
-        if is_path(item):
-            _check_file(Path(item))
-            item = read_image(Path(item))
-        if not hasattr(item, "GetPixelID") or item.GetNumberOfComponentsPerPixel() != 1:
-            raise InputError("A file or a SimpleITK image with one value a voxel is needed.")
+        item = read_image(Path(item)) if is_path(item) else item
+        if not hasattr(item, "GetPixelID") or item.GetNumberOfComponentsPerPixel() != 1 or item.GetDimension() > 3:
+            raise InputError("A 2D or 3D file or SimpleITK image with one value a voxel is needed.")
         return item
 
 
@@ -126,25 +191,8 @@ def named_inputs(groups: Mapping[str, Inputs | None]) -> list[dict[str, Input]]:
     return list(named.values())
 
 
-def stem(path: Path) -> str:
-    """A file's name without its extension, which may have two parts."""
-    suffix = next((suffix for suffix in _SUFFIXES if path.name.lower().endswith(suffix)), path.suffix)
-    return path.name[: len(path.name) - len(suffix)] or path.name
-
-
 def is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike)
-
-
-@contextlib.contextmanager
-def blaming(culprit: object) -> Iterator[None]:
-    """Put a file's or an input's name in front of the errors raised in the block."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{culprit}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{culprit}: It cannot be read: {error.strerror or error}.") from error
 
 
 def _name_parts(item: Input, fallback: str) -> list[str]:
@@ -154,17 +202,52 @@ def _name_parts(item: Input, fallback: str) -> list[str]:
     return [item.name if isinstance(item, Source) and item.name != "segmentation" else fallback]
 
 
-def _check_file(path: Path) -> None:
-    if not path.exists():
-        raise InputError("There is no such file.")
+def _memory_source(item: Input, name: str | None, options: ReadOptions) -> Source:
+    if isinstance(item, Source):
+        return item.renamed(name or item.name)
+    name = name or "segmentation"
+    if isinstance(item, Mask):
+        return Source.of_masks(name, item.grid, [("1", item, Label(1))])
+    if hasattr(item, "GetPixelID"):
+        return _volume_source(name, Volume.of_image(item), options)
+    array = np.asarray(item)
+    if isinstance(item, Field):
+        grid = item.grid
+    else:
+        grid = Grid.of_array(array.shape[options.channels and array.ndim == 4 :], options.spacing or None)
+    return volume_source(name, Volume(grid, array.reshape(-1, *grid.shape)), options)
+
+
+def _volume_source(name: str, volume: Volume, options: ReadOptions) -> Source:
+    if len(volume.array) > 1 and any(f"axis {axis} index values" in volume.header for axis in (0, 3, 4)):
+        raise InputError(f"It is a sequence of {len(volume.array)} frames. {TO_SERIES}")
+    return segments_source(name, volume) if has_segments(volume) else volume_source(name, volume, options)
+
+
+def _is_large(item: Input) -> bool:
+    if not is_path(item) or not os.path.exists(item):
+        return False
+    return os.path.isdir(item) or os.path.getsize(item) > _WORTH_A_THREAD_BYTES
+
+
+def _may_lack_grid(item: Input) -> bool:
+    if not is_path(item):
+        return False
+    path = Path(item)
+    if os.path.isdir(path) and os.access(path, os.R_OK):
+        return any(_may_lack_grid(file) for file in path.iterdir() if file.is_file())
+    return path.name.lower().endswith(FORMATS["surface"].suffixes) or (os.path.isfile(path) and is_dicom(path))
+
+
+def _finest(found: Iterable[object]) -> Grid | None:
+    sources = [source for source in found if isinstance(source, Source)]
+    grids = [s.grid for s in sources if s.grid.placed and any(mask.data.size for mask in s.structures.values())]
+    return min(grids, key=lambda g: (g.voxel_ml, -g.size, g.axes, g.origin, g.spacing), default=None)
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        if not file.read(1):
-            raise InputError("The file is empty.")
-
-
-def _image_source(name: str, image: Any) -> Source:
-    if has_segments(image):
-        return segments_source(name, image)
-    if image.GetNumberOfComponentsPerPixel() != 1:
-        raise InputError(f"It has {image.GetNumberOfComponentsPerPixel()} values a voxel; a label map has one.")
-    return Source.of_labels(name, Grid.of_image(image), voxels(image))
+        while chunk := file.read(1 << 16):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,48 +1,45 @@
 """Slicer's segmentation format: a NRRD image whose header names the segments."""
 
 import dataclasses
-import itertools
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..model.errors import InputError
 from ..model.grid import Grid
 from ..model.labels import split_labels
-from ..model.mask import Mask, label_map, layers
+from ..model.mask import Mask, layers
 from ..model.palette import colour
 from ..model.reconcile import onto, spanning
 from ..model.source import Label, Source
-from .images import voxels, write_image
+from .images import write_image
+from .volume import Volume
 
 _GEOMETRY = "Reference image geometry"
 _TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _REVERSED = [2, 1, 0, 3]  # Slicer's matrices take (i, j, k); arrays are indexed (k, j, i).
 
 
-def has_segments(image: Any) -> bool:
-    return bool(image.HasMetaDataKey("Segment0_ID") or image.HasMetaDataKey("Segmentation_ConversionParameters"))
+def has_segments(volume: Volume) -> bool:
+    return any(key.startswith(("Segment0_", "Segmentation_")) for key in volume.header)
 
 
-def segments_source(name: str, image: Any) -> Source:
-    """The segments of an image that was read from a ``.seg.nrrd``, on their reference geometry if they lie on it."""
-    header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    stored = Grid.of_image(image)
-    array = voxels(image).reshape(*stored.shape, -1)
-    found = [split_labels(stored, np.ascontiguousarray(array[..., layer])) for layer in range(array.shape[-1])]
-    geometry = re.search(rf"{_GEOMETRY}\|([^|]+)\|", header.get("Segmentation_ConversionParameters", ""))
-    grid = (geometry and spanning(parse_geometry(geometry[1]), stored)) or stored
+def segments_source(name: str, volume: Volume) -> Source:
+    """The segments of a ``.seg.nrrd``, on their reference geometry if they lie on it."""
+    found = [split_labels(volume.grid, *volume.channel(layer)) for layer in range(len(volume.array))]
+    grid = _reference_grid(volume, empty=not any(found))
+    segments: dict[int, dict[str, str]] = {}
+    for key, text in volume.header.items():
+        if entry := re.fullmatch(r"Segment(\d+)_(.*)", key):
+            segments.setdefault(int(entry[1]), {})[entry[2]] = text
+    if not segments:  # A label map that was only saved through a segmentation.
+        segments = {i: {"LabelValue": str(value), "Layer": "0", "Name": str(value)} for i, value in enumerate(found[0])}
     parts = []
-    for number in itertools.count():
-        prefix = f"Segment{number}_"
-        segment = {key.removeprefix(prefix): value for key, value in header.items() if key.startswith(prefix)}
-        if not segment:
-            break
+    for number, segment in sorted(segments.items()):
         try:
             value = int(segment["LabelValue"]) if "LabelValue" in segment else None
-            masks = found[int(segment.get("Layer", number))]
+            masks = found[int(segment.get("Layer", number if value is None else 0))] if any(found) else {}
             shade = tuple(map(float, segment["Color"].split())) if "Color" in segment else None
         except (ValueError, IndexError) as error:
             raise InputError(f"The header entry of segment {number} is damaged ({error}).") from error
@@ -55,16 +52,24 @@ def segments_source(name: str, image: Any) -> Source:
     return Source.of_masks(name, grid, parts)
 
 
+def _reference_grid(volume: Volume, *, empty: bool) -> Grid:
+    """Slicer crops what it saves, and gives an empty segmentation one voxel anywhere."""
+    geometry = re.search(rf"{_GEOMETRY}\|([^|]+)\|", volume.header.get("Segmentation_ConversionParameters", ""))
+    if not geometry:
+        return volume.grid
+    reference = parse_geometry(geometry[1])
+    return reference if empty else spanning(reference, volume.grid) or volume.grid
+
+
 def write_segments(source: Source, path: Path) -> None:
     """Write a source on its whole grid; structures that overlap go into further layers."""
     grid = dataclasses.replace(source.grid, ndim=3)
     masks, values = list(source.structures.values()), list(source.values.values())
     numbers = layers(masks)
-    arrays = []
-    for layer in range(max(numbers, default=0) + 1):
-        mine = [i for i, number in enumerate(numbers) if number == layer]
-        arrays.append(np.asarray(label_map(grid, [masks[i] for i in mine], [values[i] for i in mine])))
-    image = grid.image(arrays[0]) if len(arrays) == 1 else grid.image(np.stack(arrays, axis=-1), layers=True)
+    array = np.zeros((*grid.shape, max(numbers, default=0) + 1), _label_type(max(values, default=0)))
+    for mask, value, layer in zip(masks, values, numbers):
+        array[(*map(slice, mask.start, mask.stop), layer)][mask.data] = value
+    image = grid.image(array, layers=array.shape[-1] > 1)
     header = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
@@ -90,11 +95,19 @@ def write_segments(source: Source, path: Path) -> None:
     write_image(image, path)
 
 
+def _label_type(top: int) -> np.dtype:
+    if top >= 2**31:
+        raise InputError(f"The label value {top} is too large for a Slicer segmentation.")
+    return np.min_scalar_type(top)
+
+
 def parse_geometry(text: str) -> Grid:
     """The grid of a Slicer geometry string: an IJK-to-RAS matrix and an extent."""
     try:
         numbers = np.array([float(number) for number in text.split(";") if number.strip()])
         affine, extent = _TO_RAS @ numbers[:16].reshape(4, 4)[:, _REVERSED], numbers[16:].reshape(3, 2)[::-1]
+        if not np.isfinite(numbers).all():
+            raise ValueError(text)
     except ValueError as error:
         raise InputError(f"Its reference geometry is damaged: {text!r}.") from error
     affine[:3, 3] += affine[:3, :3] @ extent[:, 0]

@@ -4,35 +4,85 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..model.atomic import PathLike, atomic_file, check_target
 from ..model.errors import InputError
+from ..model.source import Source
+from .guard import blaming
 from .images import IMAGE_SUFFIXES, write_image
-from .read import Input, read
+from .read import Input, is_path, read
+from .registry import is_dicom
 from .seg_nrrd import write_segments
+
+_PICTURES = (".png", ".tif", ".tiff")
+_SUFFIXES = (".seg.nrrd", *IMAGE_SUFFIXES, ".dcm", *_PICTURES)
 
 
 def check_output(path: PathLike, *, force: bool, inputs: Collection[PathLike] = ()) -> None:
     """Refuse, before any work is done, an output that could not or must not be written."""
-    if not Path(path).name.endswith(IMAGE_SUFFIXES):
-        raise InputError(f"{path}: An output's name ends in .seg.nrrd, {', '.join(IMAGE_SUFFIXES)}.")
+    _check_suffix(path, _SUFFIXES)
     check_target(path, force=force, inputs=inputs)
 
 
-def write(item: Input, path: PathLike, *, force: bool = False, inputs: Collection[PathLike] = ()) -> None:
-    """Write a consensus, a source or a mask. Only ``.seg.nrrd`` keeps names, colours and overlaps."""
-    source = read(item)
+def write(
+    item: Input,
+    path: PathLike,
+    *,
+    force: bool = False,
+    inputs: Collection[PathLike] = (),
+    reference: PathLike | None = None,
+) -> None:
+    """Write a consensus, a source or a mask. Only ``.seg.nrrd`` and ``.dcm`` keep names, colours and overlaps.
+
+    A DICOM SEG refers to images: ``reference`` is their folder, or one of them.
+    """
+    source, name = read(item), Path(path).name.lower()
     inputs = [*inputs, *source.files]
-    if Path(path).name.endswith(".seg.nrrd"):
-        with atomic_file(path, force=force, inputs=inputs) as target:
+    check_output(path, force=force, inputs=inputs)
+    if name.endswith(".dcm"):
+        _write_dicom(source, path, reference, force, inputs)
+        return
+    with atomic_file(path, force=force, inputs=inputs) as target, blaming(path):
+        if name.endswith(".seg.nrrd"):
             write_segments(source, target)
-    elif source.exclusive:
-        write_intensities(source.label_map().to_image(), path, force=force, inputs=inputs)
-    else:
-        raise InputError(f"{path}: The structures overlap. Write a .seg.nrrd, or fuse with --exclusive.")
+        elif not source.exclusive:
+            raise InputError("The structures overlap. Write a .seg.nrrd, or fuse with --exclusive.")
+        elif name.endswith(_PICTURES):
+            _write_picture(source, target)
+        else:
+            write_image(source.label_map().to_image(), target)
 
 
 def write_intensities(image: Any, path: PathLike, *, force: bool = False, inputs: Collection[PathLike] = ()) -> None:
     """Write a SimpleITK image, such as a probability map."""
-    check_output(path, force=force, inputs=inputs)
+    _check_suffix(path, IMAGE_SUFFIXES)
     with atomic_file(path, force=force, inputs=inputs) as target:
         write_image(image, target)
+
+
+def _check_suffix(path: PathLike, suffixes: tuple[str, ...]) -> None:
+    if not Path(path).name.lower().endswith(suffixes):
+        raise InputError(f"{path}: An output's name ends in {', '.join(suffixes)}.")
+
+
+def _write_dicom(source: Source, path: PathLike, reference: Any, force: bool, inputs: list[PathLike]) -> None:
+    from .dicom import series_at
+    from .dicom_seg import write_seg
+
+    if not is_path(reference) or not (Path(reference).is_dir() or is_dicom(Path(reference))):
+        raise InputError(f"{path}: A DICOM SEG refers to images. Name their folder with --reference (reference=).")
+    with blaming(reference):
+        series = series_at(Path(reference))
+    with atomic_file(path, force=force, inputs=[*inputs, *(file.path for file in series)]) as target, blaming(path):
+        write_seg(source, target, series)
+
+
+def _write_picture(source: Source, path: Path) -> None:
+    """One structure is white on black; several keep their label values."""
+    from PIL import Image
+
+    labels = np.asarray(source.label_map()).reshape(source.grid.shape)
+    if len(labels) > 1 or labels.itemsize > 2:
+        raise InputError("A picture holds one slice, with labels up to 65535. Write a .seg.nrrd or a .nii.gz.")
+    Image.fromarray(labels[0] if len(source.structures) > 1 else (labels[0] > 0) * np.uint8(255)).save(path)

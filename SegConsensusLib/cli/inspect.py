@@ -1,0 +1,107 @@
+"""segconsensus inspect"""
+
+import argparse
+import dataclasses
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..files.label_names import with_aliases
+from ..files.read import named_inputs, read_each, read_grid
+from ..files.registry import format_of
+from ..model.case import Case
+from ..model.errors import InputError
+from ..model.grid import Grid
+from ..model.source import Source
+from ..model.table import Table
+from ..study.options import CaseOptions
+from .flags import add_options, options_from
+from .terminal import say
+
+_TOWARDS = ("RL", "AP", "IS")
+_ROWS_AT_A_TIME = 40
+
+
+@dataclasses.dataclass(frozen=True)
+class Inspection:
+    sources: list[Source]
+    failures: list[str]
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a segmentation, or a folder of masks")
+    parser.add_argument("--reference", type=Path, metavar="IMAGE", help="the image that they belong to")
+    parser.set_defaults(quiet=False)
+    add_options(parser, CaseOptions, title="options of reading and matching")
+
+
+def run(args: argparse.Namespace) -> Inspection:
+    """A file that cannot be read is reported, and the others are still shown."""
+    options = with_aliases(options_from(args, CaseOptions))
+    reference = read_grid(args.reference) if args.reference else None
+    (paths,) = named_inputs({"file": args.files})
+    found = Inspection([], [])
+    for name, source in read_each(paths, options, reference=reference, keep_going=True).items():
+        if isinstance(source, InputError):
+            found.failures.append(str(source))
+        else:
+            found.sources.append(source)
+            say(args, "\n".join(_description(paths[name], source)) + "\n")
+    if len(found.sources) > 1:
+        try:
+            say(args, "\n".join(_matching(Case.of(found.sources, (), options, reference))))
+        except InputError as error:
+            found.failures.append(str(error))
+    for failure in found.failures:
+        print(f"segconsensus: error: {failure}", file=sys.stderr)
+    return found
+
+
+def _description(path: Path, source: Source) -> Iterator[str]:
+    count = len(source.structures)
+    yield f"{source.name}: {path} ({format_of(path).title})"
+    yield f"  Grid: {_geometry(source.grid)}"
+    yield f"  {count or 'No'} structure{'s' * (count != 1)}{'' if source.exclusive else ', some overlapping'}"
+    rows = []
+    for name, mask in source.structures.items():
+        label = source.labels[name]
+        row: dict[str, object] = {"structure": name, "label": label.value or "-", "voxels": mask.count}
+        if source.grid.unit == "mm" and source.grid.ndim == 3:
+            row["volume_ml"] = mask.volume_ml
+        if label.colour:
+            row["colour"] = "#" + bytes(min(max(round(255 * part), 0), 255) for part in label.colour).hex()
+        rows.append(row)
+    yield from _lines(rows)
+    yield from (f"  Note: {note}" for note in source.notes)
+
+
+def _matching(case: Case) -> Iterator[str]:
+    yield f"Together, on {_geometry(case.grid)}:"
+    yield from _lines(
+        [
+            {"structure ": structure} | {name: " + ".join(match.get(name, ["(absent)"])) for name in case.sources}
+            for structure, match in case.matches.items()
+        ]
+    )
+    told = {f"{source.name}: {note}" for source in case.sources.values() for note in source.notes}
+    yield from (f"  Note: {note}" for note in case.notes if note not in told)
+
+
+def _geometry(grid: Grid) -> str:
+    if grid.unit != "mm":
+        return f"{grid.describe()}; distances are in pixels unless --spacing is given"
+    if not grid.placed:
+        return f"{grid.describe()}, without a position in space"
+    axes = grid.axes[::-1][: grid.ndim]
+    main = [max(range(3), key=lambda i: abs(axis[i])) for axis in axes]
+    towards = "".join(_TOWARDS[i][axis[i] > 0] for i, axis in zip(main, axes))
+    oblique = any(abs(axis[i]) < 0.9999 for i, axis in zip(main, axes))
+    origin = ", ".join(f"{round(part, 3) + 0.0:g}" for part in grid.origin)
+    slant = " (sheared)" if grid.sheared else " (oblique)" * oblique
+    return f"{grid.describe()}, axes towards {towards}{slant}, origin ({origin}) LPS"
+
+
+def _lines(rows: Sequence[dict[str, object]]) -> Iterator[str]:
+    """All rows: a table prints only its first."""
+    for start in range(0, len(rows), _ROWS_AT_A_TIME):
+        yield from (f"    {line}" for line in repr(Table(rows[start : start + _ROWS_AT_A_TIME])).splitlines())

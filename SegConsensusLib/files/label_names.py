@@ -1,0 +1,151 @@
+"""Files that give label values their names, and names their aliases."""
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from ..model.errors import InputError
+from ..model.mask import Mask
+from ..model.matching import MatchOptions, name_key
+from ..model.source import Colour, Label, Source
+from .guard import blaming
+from .tables import read_table
+
+T = TypeVar("T", bound=MatchOptions)
+
+_MAX_BYTES = 1 << 26
+_SNAP_LINE = re.compile(r'(\d+)\s+(\d+)\s+(\d+)\s+(\d+)\s+[\d.]+\s+[01]\s+[01]\s+"(.*)"')
+_COLOUR_TABLE_LINE = re.compile(r"(\d+)\s+(\S.*?)\s+(\d+)\s+(\d+)\s+(\d+)\s+\d+")
+_VALUE_HEADINGS = ("value", "label value", "index", "id", "label id", "number")
+_NAME_HEADINGS = ("structure", "label name", "organ", "class", "description")
+_CHANNELS = ("color_r", "color_g", "color_b")
+
+
+class Entry(NamedTuple):
+    """A name for one label value, or for a region made of several."""
+
+    name: str
+    values: tuple[int, ...]
+    colour: Colour | None = None
+
+
+def named_labels(source: Source, path: Path) -> Source:
+    """``source`` with the names in a file given to the structures that have only a number."""
+    entries = read_label_names(path)
+    free = {label.value: name for name, label in source.labels.items() if name == str(label.value)}
+    given = {entry.values[0]: entry for entry in entries if len(entry.values) == 1}
+    regions = [entry for entry in entries if len(entry.values) > 1 and free.keys() & entry.values]
+    in_regions = {value for entry in regions for value in entry.values}
+    parts, unnamed = [], []
+    for name, mask in source.structures.items():
+        label = source.labels[name]
+        if name != str(label.value):
+            parts.append((name, mask, label))
+        elif label.value in given:
+            entry = given[label.value]
+            parts.append((entry.name, mask, dataclasses.replace(label, colour=entry.colour or label.colour)))
+        elif label.value not in in_regions:
+            parts.append((name, mask, label))
+            unnamed.append(name)
+    for entry in regions:
+        masks = [source.structures[free[value]] for value in entry.values if value in free]
+        parts.append((entry.name, Mask.union(masks), Label()))
+    notes = [f"{path.name} has no name for label {', '.join(unnamed[:10])}."] if unnamed else []
+    files = {**source.files, path: hashlib.sha256(path.read_bytes()).hexdigest()} if source.files else {}
+    named = Source.of_masks(source.name, source.grid, parts)
+    return dataclasses.replace(named, files=files, notes=(*source.notes, *notes))
+
+
+def read_label_names(path: Path) -> list[Entry]:
+    """The entries of an ITK-SNAP label file, a Slicer or FreeSurfer colour table, a dataset.json or a CSV."""
+    with blaming(path):
+        text = _text(path)
+        entries = _from_json(text) if path.suffix.lower() == ".json" else _from_lines(text)
+    entries = _from_table(path) if entries is None else entries
+    names: dict[tuple[int, ...], str] = {}
+    for entry in entries:
+        if names.setdefault(entry.values, entry.name) != entry.name:
+            raise InputError(f"{path}: Label {entry.values[0]} is both {names[entry.values]!r} and {entry.name!r}.")
+    return list(dict.fromkeys(entry for entry in entries if entry.name and any(entry.values)))
+
+
+def read_aliases(path: Path) -> dict[str, str]:
+    """A ``mapping`` from a CSV with the columns alias and structure, and optionally source."""
+    mapping: dict[str, str] = {}
+    seen: dict[str, str] = {}
+    headings = {"name": "alias", "from": "alias", "synonym": "alias", "to": "structure", "rater": "source"}
+    for row in read_table(path, ("alias", "structure"), ("source",), headings):
+        alias = f"{row['source']}:{row['alias']}" if row["source"] else row["alias"]
+        if seen.setdefault(name_key(alias), name_key(row["structure"])) != name_key(row["structure"]):
+            raise row.error(f"{row['alias']!r} is already an alias of another structure.")
+        mapping[alias] = row["structure"]
+    return mapping
+
+
+def with_aliases(options: T) -> T:
+    """Options whose ``mapping`` also holds the aliases in their ``aliases`` file; the mapping's own entries win."""
+    path = getattr(options, "aliases", None)
+    if not path:
+        return options
+    own = options.mapping or {}
+    taken = set(map(name_key, own))
+    listed = {alias: name for alias, name in read_aliases(Path(path)).items() if name_key(alias) not in taken}
+    return dataclasses.replace(options, mapping={**listed, **own})
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError("It is too large for a list of label names.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError("It is not text in UTF-8. Save it as UTF-8.") from error
+
+
+def _from_json(text: str) -> list[Entry]:
+    """nnU-Net 2 maps names to values, or to lists of them; nnU-Net 1 and the Decathlon map values to names."""
+    try:
+        content = json.loads(text)
+        labels: dict[str, Any] = content.get("labels", content)
+        if all(key.isdecimal() and isinstance(name, str) for key, name in labels.items()):
+            labels = {name: key for key, name in labels.items()}
+        lists = {name: values if isinstance(values, list) else [values] for name, values in labels.items()}
+        return [Entry(name, tuple(int(str(value)) for value in values)) for name, values in lists.items()]
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise InputError(f'It is not a dataset.json with names and values under "labels" ({error}).') from error
+
+
+def _from_lines(text: str) -> list[Entry] | None:
+    """The entries of a label file or a colour table; None if the text is neither."""
+    entries: list[Entry] = []
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line or line.startswith("#"):
+            continue
+        if snap := _SNAP_LINE.fullmatch(line):
+            value, *rgb, name = snap.groups()
+        elif table := _COLOUR_TABLE_LINE.fullmatch(line):
+            value, name, *rgb = table.groups()
+            name = name.replace("_", " ")  # Slicer writes spaces so.
+        elif entries:
+            raise InputError(f"Line {number} is not a label with a name and a colour: {line[:60]!r}.")
+        else:
+            return None
+        entries.append(Entry(name, (int(value),), _colour(rgb)))
+    return entries or None
+
+
+def _from_table(path: Path) -> list[Entry]:
+    headings = dict.fromkeys(_VALUE_HEADINGS, "label") | dict.fromkeys(_NAME_HEADINGS, "name")
+    entries = []
+    for row in read_table(path, ("label", "name"), _CHANNELS, headings):
+        if not (whole := re.fullmatch(r"(\d{1,18})([.,]0{1,2})?", row["label"])):
+            raise row.error(f"The label {row['label']!r} is no whole number.")
+        entries.append(Entry(row["name"], (int(whole[1]),), _colour([row[channel] for channel in _CHANNELS])))
+    return entries
+
+
+def _colour(rgb: list[str]) -> Colour | None:
+    return tuple(min(int(part), 255) / 255 for part in rgb) if all(part.isdecimal() for part in rgb) else None
