@@ -6,6 +6,7 @@ from pathlib import Path
 from ..consensus.options import METHODS_USING
 from ..consensus.registry import ESTIMATORS
 from ..consensus.result import Consensus
+from ..files.images import IMAGE_SUFFIXES
 from ..files.write import check_output, write, write_intensities
 from ..model.errors import InputError
 from ..model.mask import Field
@@ -36,13 +37,15 @@ def run(args: argparse.Namespace) -> Consensus:
     inputs = [path for path in (*args.raters, args.reference, options.prior_volume) if path]
     check_output(args.out, force=args.force, inputs=inputs)
     if args.probability:
-        if args.probability.resolve() == args.out.resolve() or args.probability.name.lower().endswith(".seg.nrrd"):
+        name = args.probability.name.lower()
+        image = name.endswith(IMAGE_SUFFIXES) and not name.endswith(".seg.nrrd")
+        if not image or args.probability.resolve() == args.out.resolve():
             raise InputError(f"{args.probability}: The probability map needs an image file of its own, such as .nrrd.")
         check_output(args.probability, force=args.force, inputs=inputs)
     with progress_bar(args) as progress:
         consensus = fuse(args.raters, method, reference=args.reference, options=options, progress=progress)
         probability = _probability(consensus) if args.probability else None
-        write(consensus, args.out, force=args.force, inputs=inputs)
+        write(consensus, args.out, force=args.force, inputs=inputs, reference=args.reference)
         if probability:
             write_intensities(probability.to_image(), args.probability, force=args.force, inputs=inputs)
     tables = [table for table in (_structures(consensus), _raters(consensus)) if len(table)]

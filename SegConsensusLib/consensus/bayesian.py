@@ -73,8 +73,12 @@ def _by_pattern(votes: Votes, log_odds: np.ndarray) -> Decision:
 def _by_voxel(votes: Votes, evidence: np.ndarray, prior: PriorVolume) -> Decision:
     """Each pattern wins above a certain prior, so the mask needs comparisons and no logarithms."""
     needed, enough_to_tie = _needed_prior(evidence - TIE), _needed_prior(evidence + TIE)
-    mask, inside = _above(votes, prior, needed)
-    tied = 0 if np.array_equal(needed, enough_to_tie) else _above(votes, prior, enough_to_tie)[0].count - mask.count
+    disputed = prior.framed(votes.frame)[0].take(votes.disputed)
+    mask, inside = _above(votes, prior, disputed, needed)
+    if np.array_equal(needed[:2], enough_to_tie[:2]):
+        tied = int(np.count_nonzero(disputed > enough_to_tie.take(votes.codes)) - inside[2:].sum())
+    else:
+        tied = _above(votes, prior, disputed, enough_to_tie)[0].count - mask.count
     return mask, inside, tied, partial(_posterior, votes, evidence, prior)
 
 
@@ -85,8 +89,11 @@ def _needed_prior(evidence: np.ndarray) -> np.ndarray:
     return np.where(rounded > exact, np.nextafter(rounded, np.float32(0)), rounded)
 
 
-def _above(votes: Votes, prior: PriorVolume, needed: np.ndarray) -> tuple[Mask, np.ndarray]:
-    """The voxels whose prior exceeds what their pattern needs, and how many of each pattern those are."""
+def _above(votes: Votes, prior: PriorVolume, disputed: np.ndarray, needed: np.ndarray) -> tuple[Mask, np.ndarray]:
+    """The voxels whose prior exceeds what their pattern needs, and how many of each pattern those are.
+
+    ``disputed`` is the prior at the disputed voxels.
+    """
     values, peak_outside = prior.framed(votes.frame)
     chosen = np.empty(len(values), bool)
     agreed = 0
@@ -97,7 +104,6 @@ def _above(votes: Votes, prior: PriorVolume, needed: np.ndarray) -> tuple[Mask, 
         agreed += int(np.count_nonzero(kept))
         np.logical_or(kept, (values[slab] > needed[0]) > drawn, out=chosen[slab])
     # So far the first plane's disputed voxels passed for unanimous ones.
-    disputed = values.take(votes.disputed)
     agreed -= int(np.count_nonzero((disputed > needed[1]) & (votes.planes[0].take(votes.disputed) != 0)))
     won = disputed > needed.take(votes.codes)
     chosen[votes.disputed] = won

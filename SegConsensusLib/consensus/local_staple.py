@@ -113,8 +113,8 @@ def _fitted(
         extra = np.maximum(options.prior_weight, 1e-9) * size
         p = (hits + extra * modes[0, :, None]) / (inside + extra)
         q = (size - inside - yes + hits + extra * modes[1, :, None]) / (size - inside + extra)
-        no = log((1 - p) / q)
-        mine, added = prior + no.sum(axis=0), log(p / (1 - q)) - no
+        no = log(1 - p) - log(q)
+        mine, added = prior + no.sum(axis=0), log(p) - log(1 - q) - no
         base[active], gain[:, active] = mine, added
         log_odds = mine.repeat(lengths) + np.einsum("ri,ri->i", added.repeat(lengths, axis=1), drew)
         mass = counts * posteriors(log_odds)[0]

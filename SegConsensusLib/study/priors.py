@@ -34,12 +34,12 @@ def with_priors(options: T, case: Case) -> T:
         name: by_name(name, ratings, raters, algorithms) for name in RATINGS if (ratings := getattr(options, name))
     }
     if (volume := options.prior_volume) is not None:
+        changes["truth_prior"] = prior_volume(volume, case)
         if len(case.structures) > 1:
             raise InputError(
                 f"A prior volume describes one structure, but there are several ({', '.join(case.structures[:8])}). "
                 "Choose one with --structure (structures=)."
             )
-        changes["truth_prior"] = prior_volume(volume, case)
     return dataclasses.replace(options, **changes) if changes else options
 
 
@@ -88,13 +88,17 @@ def _checked(field: Field) -> PriorVolume:
     if not field.fill:
         box = occupied_box(data.view(np.uint32)) or (slice(0, 0),) * 3
         data, start = data[box], tuple(first + part.start for first, part in zip(start, box))
+    data = np.array(data, order="C")
+    # Read as whole numbers, the floats from 0 to 1 come before all others, so one pass clears a good volume.
+    if data.view(np.uint32).max(initial=0) <= np.float32(1).view(np.uint32) and 0 <= field.fill <= 1:
+        return PriorVolume(field.grid, start, data, field.fill)
     low, high = data.min(initial=field.fill), data.max(initial=field.fill)
     if np.isnan(low):
         raise InputError("It holds values that are not numbers (NaN); probabilities lie from 0 to 1.")
     if low < -_ROUNDING or high > 1 + _ROUNDING:
         values = f"from {field.data.min():g} to {field.data.max():g}"
         raise InputError(f"Its values run {values}, but probabilities lie from 0 to 1.")
-    return PriorVolume(field.grid, start, data.clip(0, 1, order="C"), field.fill)
+    return PriorVolume(field.grid, start, data.clip(0, 1), field.fill)
 
 
 def _check_cover(own: Grid, case: Case) -> None:

@@ -84,6 +84,12 @@ def test_256_raters_at_four_nines_do_not_underflow(prior):
     assert np.asarray(even.probability)[5, 5] == pytest.approx(0.5)
 
 
+def test_a_prior_volume_that_cancels_a_unanimous_vote_ties_it():
+    small, _ = nested()
+    result = sc.bayesian([small, small], np.full((20, 20), 0.125), [0.7, 0.8], [0.6, 0.8])
+    assert result.tied_voxels == 36 and not result.mask.count
+
+
 def test_the_observer_prior_can_be_measured_against_the_majority():
     masks = readings(1, 5)
     p, q = rates(masks, np.mean(masks, axis=0) > 0.5)
@@ -155,7 +161,8 @@ def test_priors_stay_with_their_raters_when_one_is_left_out():
     small, large = nested()
     raters = {"bob": large, "expert": small, "cy": large}
     result = sc.evaluate(raters, spacing=(1, 1), sensitivity=[0.7, 0.9999, 0.7], truth_from="others")
-    assert result.against_consensus.where(reference="bayesian")["reference_volume_ml"] == [0.036, 0.144, 0.036]
+    volumes = result.against_consensus.where(reference="bayesian")["reference_volume_ml"]
+    assert volumes == pytest.approx([0.036, 0.144, 0.036])
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,7 @@ def test_the_command_takes_priors_by_name_and_writes_the_posterior(demo_inputs, 
         (["--probability", "p.nrrd"], "Choose one with --structure"),
         (["--method", "sba", "--probability", "p.nrrd"], "gives no probabilities"),
         (["--probability", "out.nrrd"], "an image file of its own"),
+        (["--probability", "p.png", "--structure", "lesion"], "an image file of its own"),
         (["--truth-prior", "prior.nrrd", "--probability", "prior.nrrd", "--force"], "inputs are never overwritten"),
     ],
 )
