@@ -21,8 +21,10 @@ from .triangles import case_triangles, distances_by_locator, squared_distances
 
 Cubes = tuple[np.ndarray, np.ndarray]
 
-_REACH = 20  # finest voxel steps
-_SHELL = 32  # cubes in one piece of the table
+_REACH = 28  # finest voxel steps
+_TABLE = 1 << 15  # The most cubes within reach; the table takes 1 kB for each.
+_PIECE = 256  # cubes whose part of the table is made at once
+_SHELL = 32  # cubes looked at in one step
 _CHUNK = 1 << 12
 
 
@@ -59,7 +61,7 @@ def vertex_distances(frame: Frame, source: Cubes, target: Cubes) -> np.ndarray:
     here, there = frame.indices(source[0]) - frame.start, frame.indices(target[0]) - frame.start
     diagonal = np.linalg.norm(np.abs(edges[frame.axes]).sum(axis=0))
     # The nearest cube holds some surface, so no vertex has to look farther than that cube's far corner.
-    reach = 0 if frame.grid.sheared else _REACH * frame.grid.spacing[frame.finest]
+    reach = 0 if frame.grid.sheared else _reach(tuple(np.abs(edges.diagonal()).tolist()), tuple(frame.axes))
     found, far, far_gaps = [], [], []
     lattice = _Lattice(frame, there, target[1], min(reach, gap[owners].max() + diagonal)) if reach else None
     for axis, mine in cut.items():
@@ -80,11 +82,16 @@ def vertex_distances(frame: Frame, source: Cubes, target: Cubes) -> np.ndarray:
     return np.concatenate(found)
 
 
+def _reach(spacing: tuple[float, ...], axes: tuple[int, ...]) -> float:
+    ball = (_TABLE * math.prod(spacing) * 3 / (4 * math.pi)) ** (1 / 3) if len(axes) == 3 else math.inf
+    return min(_REACH * min(spacing[axis] for axis in axes), ball)
+
+
 class _Lattice:
     """The case of every cube of one mask, with a margin of ``reach`` mm all round."""
 
     def __init__(self, frame: Frame, indices: np.ndarray, cases: np.ndarray, reach: float) -> None:
-        self.spacing, self.axes = tuple(np.abs(cube_edges(frame)).max(axis=1).tolist()), tuple(frame.axes)
+        self.spacing, self.axes = tuple(np.abs(cube_edges(frame).diagonal()).tolist()), tuple(frame.axes)
         self.margin = np.array([int(reach / self.spacing[a]) + 2 if a in self.axes else 0 for a in range(3)])
         shape = np.maximum(frame.box_shape, 1) + 2 * self.margin + [a in self.axes for a in range(3)]
         self.strides = np.array([shape[1] * shape[2], shape[2], 1])
@@ -97,16 +104,21 @@ class _Lattice:
         offsets, rows = around.steps @ self.strides, np.arange(0, 256 * _SHELL, 256, dtype=np.uint16)[:, None]
         positions = (indices + self.margin) @ self.strides
         result = np.full(len(positions), np.inf)
+        # A vertex joins the search at the first shell that can hold a crossed cube.
+        joins = around.farthest.searchsorted(gaps * (1 - 1e-9)) // _SHELL * _SHELL
         for low in range(0, len(positions), _CHUNK):
-            open_ = np.arange(low, min(low + _CHUNK, len(positions)))
-            empty = around.farthest.searchsorted(gaps[low] * (1 - 1e-9))
-            for first in range(empty - empty % _SHELL, len(offsets), _SHELL):
+            open_, waiting = np.zeros(0, np.intp), np.arange(low, min(low + _CHUNK, len(positions)))
+            for first in range(joins[low], len(offsets), _SHELL):
                 open_ = open_[result.take(open_) > around.least[first]]
-                if not open_.size:
+                if waiting.size and joins[waiting[0]] == first:
+                    count = joins.take(waiting).searchsorted(first, "right")
+                    open_, waiting = np.concatenate([open_, waiting[:count]]), waiting[count:]
+                if open_.size:
+                    some = offsets[first : first + _SHELL, None]
+                    cases = self.cases.take(some + positions.take(open_), mode="clip") + rows[: len(some)]
+                    result[open_] = np.minimum(result.take(open_), around.table(first).take(cases).min(axis=0))
+                elif not waiting.size:
                     break
-                some = offsets[first : first + _SHELL, None]
-                cases = self.cases.take(some + positions.take(open_), mode="clip") + rows[: len(some)]
-                result[open_] = np.minimum(result.take(open_), around.table(first).take(cases).min(axis=0))
         return np.sqrt(result)
 
 
@@ -125,17 +137,18 @@ class _Around:
     tables: dict[int, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def table(self, first: int) -> np.ndarray:
-        """The squared distance for each cube of a shell and each case; made when first needed."""
-        if first not in self.tables:
-            squared = squared_distances(self.points[first : first + _SHELL], self.triangles)
-            squared = np.vstack([squared, np.full(squared.shape[1], np.inf)])
-            self.tables[first] = squared[case_triangles()[1].T].min(axis=0).T.ravel()
-        return self.tables[first]
+        """The squared distance for each cube from ``first`` on and each case; made when first needed."""
+        piece, within = divmod(first, _PIECE)
+        if piece not in self.tables:
+            squared = squared_distances(self.points[piece * _PIECE :][:_PIECE], self.triangles)
+            squared = np.vstack([squared, np.full(squared.shape[1], np.inf)], dtype=np.float32)
+            self.tables[piece] = squared[case_triangles()[1].T].min(axis=0).T.ravel()
+        return self.tables[piece][256 * within :]
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=3)
 def _around(spacing: tuple[float, ...], axes: tuple[int, ...], axis: int) -> _Around:
-    reach = _REACH * min(spacing[a] for a in axes)
+    reach = _reach(spacing, axes)
     half = np.array([int(reach / spacing[a]) + 1 if a in axes else 0 for a in range(3)])
     steps = np.indices(2 * half + 1).reshape(3, -1).T - half
     points = np.eye(3)[axis] / 2 - steps

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -24,7 +26,9 @@ def by_vtk(a, b, steps):
     return pytest.approx(mesh_oracle.directed_means(mesh_oracle.mesh(a, steps), mesh_oracle.mesh(b, steps)), rel=1e-6)
 
 
-@given(st.integers(0, 999), st.sampled_from([(1, 1, 1), (2.5, 0.7, 0.7), (0.5, 6, 0.9)]), st.sampled_from([0, 9, 30]))
+@given(
+    st.integers(0, 999), st.sampled_from([(1, 1, 1), (2.5, 0.7, 0.7), (0.5, 6, 0.9)]), st.sampled_from([0, 9, 18, 30])
+)
 def test_point_to_surface_equals_vtk_on_marching_cubes_meshes_near_and_far(seed, spacing, apart):
     rng = np.random.default_rng(seed)
     a, b = rng.random((2, 4, 5, 6)) < 0.4 if seed % 2 else oracles.blobs(rng, (6, 7, 8), 2, noise=1)
@@ -74,6 +78,16 @@ def test_a_miss_needs_the_whole_outline_and_lies_infinitely_far():
     found = {row["test"] + row["reference"]: (row["apl_mm"], row["p2s_mm"]) for row in table}
     assert (found["ab"], found["xa"], found["ax"]) == ((0, 0), (24, math.inf), (0, math.inf))
     assert np.isnan(found["xy"]).all()
+
+
+def test_without_vtk_only_point_to_surface_is_refused():
+    script = """
+import sys; sys.modules["vtkmodules"] = None
+import numpy, SegConsensusLib as sc
+print(sc.compare(numpy.eye(3), numpy.eye(3)[::-1], 1, "area", extra_metrics="added_path_length").apl_mm)
+sc.compare(numpy.eye(3), numpy.eye(3)[::-1], 1, extra_metrics="point_to_surface")"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout.strip() == "2.0" and "needs VTK: pip install 'segconsensus[surfaces]'" in run.stderr
 
 
 def test_the_extra_scores_appear_only_when_asked_for_and_then_in_both_tables():

@@ -69,5 +69,10 @@ def test_whoever_departs_from_most_raters_is_flagged():
     assert table["differs"] == ["", "", "cavities", "tunnels", "tunnels", "tunnels", ""]
 
 
+def test_an_evaluation_has_the_table_when_asked():
+    assert "topology" not in sc.evaluate([SOLID, SOLID], [RING], spacing=1).tables
+    assert sc.evaluate([SOLID, SOLID], [RING], spacing=1, analyses="topology").topology["tunnels"] == [0, 0, 1]
+
+
 def test_where_the_raters_are_evenly_split_all_are_flagged():
     assert sc.topology([SOLID, RING])["differs"] == ["tunnels", "tunnels"]
