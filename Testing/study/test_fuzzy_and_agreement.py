@@ -57,6 +57,13 @@ def test_f2_rewards_drawing_too_much_and_the_rank_does_not():
     assert table["rank"][:4] == [3, 1, 2, 4] and np.isnan(table["rank"][4])
 
 
+def test_readings_that_all_vote_have_the_figures_of_merit_of_so_many_raters():
+    masks = readings(4)
+    plain = sc.evaluate(masks, spacing=SPACING).fuzzy_scores
+    repeated = sc.evaluate(masks, spacing=SPACING, rater_of={"rater[12]": "a"}, repeats_vote=True).fuzzy_scores
+    assert repeated.select("f0", "f1", "f2", "fuzzy_dice").rows == plain.select("f0", "f1", "f2", "fuzzy_dice").rows
+
+
 def test_equal_raters_share_a_rank():
     a, b = readings(2)
     assert sc.evaluate([a, b, a], spacing=SPACING).fuzzy_scores["rank"] == [1, 3, 1]

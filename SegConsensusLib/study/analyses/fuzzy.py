@@ -44,7 +44,8 @@ def _rows(evaluation: Evaluation, structure: str, m: Matrices) -> Iterator[Row]:
         alone, beyond[member] = _alone(votes, ~apart[member][:, member])
         support[member] -= alone
     hit, size = _against(m, truth)
-    own = quotient((truth * ~apart).sum(axis=1), truth.sum(axis=1))
+    whole_votes = len(evaluation.jury.voters) == len(evaluation.jury.members)
+    own = quotient(truth.diagonal() if whole_votes else (truth * ~m.apart).sum(axis=1), truth.sum(axis=1))
     merits = quotient(np.array([quotient(size - hit, 1 - own), beyond, hit]), support)
     weights = np.array(options.merit_weights)
     others_hit, others_size = _against(m, apart * (m.weights * m.is_rater))
