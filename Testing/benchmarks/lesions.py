@@ -18,7 +18,7 @@ from common import data_folder
 from SegConsensusLib.segment.lesion import largest_diameter, segment_stroke, segment_tumour
 from segment.lesion_phantoms import dice, head, liver, tilt_error
 
-FIRST_SEED = 2000  # The defaults were chosen on lower seeds.
+FIRST_SEED = 3000  # The defaults were chosen on lower seeds.
 
 
 def cpu(work):

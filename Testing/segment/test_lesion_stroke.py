@@ -46,6 +46,11 @@ def test_noise_round_the_head_is_not_taken_for_a_part_of_it():
     assert tilt_error(segment_stroke(case.image).plane, case) < 1
 
 
+def test_the_brain_decides_the_roll_of_a_round_skull_in_thick_slices():
+    case = head(2023, radius=9, thickness=3, healthy=True)
+    assert tilt_error(segment_stroke(case.image).plane, case) < 1
+
+
 def test_a_thin_slab_is_not_cut_at_a_slant():
     assert dice(segment_stroke(np.stack([HEAD + 40 * FRONT] * 3), spacing=(4, 1, 1)).mask, np.stack([FRONT] * 3)) > 0.9
 

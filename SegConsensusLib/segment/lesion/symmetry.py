@@ -99,15 +99,16 @@ def symmetry_plane(work: WorkingCopy, head: np.ndarray, radius: float) -> Plane:
 
     tilts = itertools.product(np.tan(np.radians(_SEARCH_DEGREES)), repeat=len(across))
     poses = [np.array([0, *tilt]) for tilt in tilts]
+    # Only tilts that suit the head's outline go on, or a plane through the middle of a lesion could win.
+    astray = [np.mean(sampled(head.view(np.uint8), grid, plane(pose).mirrored(points[:2000])) < 0.5) for pose in poses]
+    poses = [pose for pose, share in zip(poses, astray) if share < min(astray) + 0.04]
     values = tissue_window(work.values, head)
-    # The head's outline is stressed, so that a plane through the middle of a lesion does not win.
     # The band pass drops the coil's shading, which would pull the plane to one side.
-    shape = values + np.ptp(values) * head
-    detail = blurred(shape, grid, radius / 16) - blurred(shape, grid, radius / 6)
-    poses = _refined(poses, 5, plane, detail, grid, points[:2000])
+    coarse = blurred(values, grid, radius / 16)
+    poses = _refined(poses, 5, plane, coarse - blurred(values, grid, radius / 6), grid, points[:2000])
 
     # So would a large lesion. From here on it is left out, with its mirror image.
-    brain, coarse = interior(head, grid, radius), blurred(values, grid, radius / 16)
+    brain = interior(head, grid, radius)
     unlike = np.nan_to_num(np.abs(coarse - sampled(coarse, grid, plane(poses[0]).mirrored(positions(grid)))))
     limit = max(6 * np.median(unlike[head]), 0.3 * unlike[brain].max(initial=0))
     healthy = ~ndimage.maximum_filter(brain & (unlike > limit), widths(grid, radius / 12))
