@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..study.statistics.resampling import known, quantile
-from .drawing import SOFT, label, legend, look, new_figure, picture
+from .drawing import SOFT, labels, legend, look, new_figure, picture
 from .page import Picture
 from .text import heading, structure_name
 
@@ -80,7 +80,7 @@ def _figure(samples: Samples, parties: Sequence[str], by_party: bool) -> Any:
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=heading(metric), yticks=[])
         if metric == "dice":
             axes.set_xlim(right=min(axes.get_xlim()[1], 1.02))
-            axes.set_yticks(range(len(rows)), [label(row) for row in rows])
+            axes.set_yticks(range(len(rows)), labels(rows))
         else:
             axes.set_xlim(-0.02 * edge, edge)
         axes.tick_params(axis="y", length=0)

@@ -16,16 +16,18 @@ def case_findings(evaluation: Evaluation) -> list[Finding]:
     """The verdict on each algorithm where there is one, else its agreement; then the raters' own."""
     case, summary = evaluation.case, evaluation.summary
     verdicts = evaluation.tables.get("verdict", Table())
+    unit = "mm" if case.grid.unit == "mm" else "pixels"
     findings = []
     for name in case.algorithms:
         own = verdicts.where(source=name)
         agreement = _agreement(
             summary.where(pair="algorithm-rater", test=name),
+            unit,
             f"{name} agrees with the rater{'s' * (len(case.raters) > 1)}",
         )
         findings.append(_verdict(name, own) if own else agreement)
     if among := summary.where(pair="rater-rater"):
-        finding = _agreement(among, "The raters agree with each other")
+        finding = _agreement(among, unit, "The raters agree with each other")
         outside = [row["sentence"] for row in verdicts.where(role="rater", verdict="outside")]
         if verdicts.where(role="rater") and not outside:
             outside = ["No rater is outside the variability of the others."]
@@ -56,14 +58,14 @@ def _verdict(name: str, rows: Table) -> Finding:
     return Finding(headline, _some(sentences), tone)
 
 
-def _agreement(rows: Table, subject: str) -> Finding:
+def _agreement(rows: Table, unit: str, subject: str) -> Finding:
     scored = sorted((row for row in rows if not math.isnan(row["dice"])), key=lambda row: row["dice"])
     if not scored:
         return Finding(f"{subject} that there is nothing to draw: every mask is empty.")
     low, high = scored[0], scored[-1]
     if len(scored) == 1:
         headline = f"{subject} at a mean Dice of {number(low['dice'])}."
-        details = [f"Their outlines lie {number(low['assd_mm'])} mm apart on average."] * (not low["misses"])
+        details = [f"Their outlines lie {number(low['assd_mm'])} {unit} apart on average."] * (not low["misses"])
     else:
         headline = f"{subject} at a mean Dice of {number(mean(rows['dice']))} over {counted(len(scored), 'structure')}."
         ends = [f"{structure_name(row['structure'])} ({number(row['dice'])})" for row in (low, high)]

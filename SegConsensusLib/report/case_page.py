@@ -13,7 +13,7 @@ from .boxes import AMONG_RATERS, METRICS, box_pictures
 from .case_findings import case_findings
 from .drawing import picture
 from .methods import case_methods, scoring_methods
-from .page import Page, Picture, Section, listing
+from .page import Listing, Page, Picture, Section, listing
 from .plots import MAX_SERIES, Differences, curves, first_curves, heat_maps, raters_needed, source_differences
 from .slices import SLICES_CAPTION, slice_picture
 from .text import structure_name
@@ -36,7 +36,7 @@ def case_page(evaluation: Evaluation) -> Page:
     pictures: list[str | Picture] = [SLICES_CAPTION + which]
     for i, structure in enumerate(shown, 1):
         pictures += slice_picture(evaluation, structure, f"slices_{i}", f"Outlines of {structure_name(structure)}.")
-    agreement = [
+    agreement: list[Picture | Listing] = [
         *box_pictures(_samples(evaluation.pairwise, ranked), "a pair of sources"),
         *heat_maps(evaluation.pairwise, shown, "The Dice of every pair of sources; 1 is a perfect match." + which),
         *listing(tables, "summary", "Mean agreement with the raters"),

@@ -52,7 +52,7 @@ def _against_raters(name: str, rows: Table, williams: Table, too_few: bool) -> F
         headline = f"There are too few cases ({most}) to test whether {name} differs from the raters."
     else:
         headline = f"No difference was found between {name} and the raters."
-        details.append("That is no proof of equivalence: a difference within the interval is still possible.")
+        details.append("That is no proof of equivalence: a difference within the intervals is still possible.")
     if structures == 1:
         row = rows.where(metric="dice")[0]
         details.insert(
@@ -93,6 +93,8 @@ def _where(rows: Table, structures: int) -> str:
     if structures == 1:
         return f"by {listed(_METRICS[metric] for metric in rows['metric'])}"
     names = dict.fromkeys(rows["structure"])
+    if len(names) == structures:
+        return f"on all {structures} structures"
     return f"on {len(names)} of {structures} structures: {listed(map(structure_name, names), 4)}"
 
 
@@ -111,10 +113,10 @@ def _described(rows: Table, subject: str) -> Finding:
     else:
         headline = f"{subject} at a median Dice of {number(low['median'])} to {number(high['median'])}, by structure."
         ends = [f"{structure_name(row['structure'])} ({number(row['median'])})" for row in (low, high)]
-        details = [f"Agreement is lowest on {ends[0]} and highest on {ends[1]}."]
+        details = [f"The median Dice is lowest on {ends[0]} and highest on {ends[1]}."]
     if missed := [row for row in rows if row["misses"]]:
         where = listed(f"{structure_name(row['structure'])} in {counted(row['misses'], 'case')}" for row in missed)
-        details.append(f"One side drew what the other did not: {where}. These misses count in every figure.")
+        details.append(f"One side drew what the other did not: {where}. The statistics include these misses.")
     if lacking := max(rows["not_given"]):
         why = "had only one rater" if low["pair"] == "rater-rater" else f"had no segmentation by {low['test']}"
         details.append(f"Left out{' at most' * (len(rows) > 1)}: {counted(lacking, 'case')} that {why}.")

@@ -70,7 +70,7 @@ def cohort_page(cohort: Any) -> Page:
     findings = cohort_findings(tables) if scores else []
     if failures:
         ids = list(dict.fromkeys(failures["case"]))
-        detail = f"Left out of every figure: {listed(ids)}. The causes are listed below."
+        detail = f"Left out of the statistics: {listed(ids)}. The causes are listed below."
         findings.append(Finding(f"{counted(len(ids), 'case')} could not be evaluated.", [detail], "warning"))
     # Of a heart, a rater need not draw every part in both phases.
     options = dataclasses.replace(cohort.options, abstain=True) if "function" in tables else cohort.options

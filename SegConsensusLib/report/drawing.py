@@ -4,7 +4,7 @@ import contextlib
 import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from .page import Picture
@@ -69,8 +69,8 @@ def picture(figure: Any, name: str, caption: str) -> Picture:
     return Picture(name, svg.getvalue(), caption)
 
 
-def legend(figure: Any, handles: Sequence[Any], names: Sequence[str], place: str = "outside upper left") -> None:
-    figure.legend(handles, [label(name) for name in names], loc=place, ncols=5, columnspacing=1.4)
+def legend(figure: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
+    figure.legend(handles, labels(names), loc="outside upper left", ncols=5, columnspacing=1.4)
 
 
 def label(name: object, most: int = 26) -> str:
@@ -78,6 +78,12 @@ def label(name: object, most: int = 26) -> str:
     text = plain(name)
     text = text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
     return " " + text if text.startswith("_") else text  # A legend would skip it.
+
+
+def labels(names: Collection[str], most: int = 26) -> list[str]:
+    """Names that fit, unless they would then look the same."""
+    short = [label(name, most) for name in names]
+    return short if len(set(short)) == len(short) or most > 40 else labels(names, most + 6)
 
 
 def look(index: int) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def listing(
         return []
     chosen = [column for column in columns.split() or table.columns if column in table.columns]
     quiet = [column for column in ("misses", "miss", "both_empty", "not_given", "absent") if column in chosen]
-    unused = [column for column in quiet if not any(table[column])]
+    unused: list[str] = [column for column in quiet if not any(table[column])]
     if "structure" in chosen and set(table["structure"]) == {"1"}:
         unused.append("structure")
     shown = [column for column in chosen if column not in unused]

@@ -10,7 +10,7 @@ import numpy as np
 from ..model.table import Table
 from ..study.statistics.reliability import LIMITS_SD, MIN_PAIRS
 from ..study.statistics.resampling import mean_and_sd
-from .drawing import INK, LINE, SOFT, label, legend, look, panels, picture
+from .drawing import INK, LINE, SOFT, label, labels, legend, look, panels, picture
 from .page import Picture
 from .text import number, structure_name
 
@@ -37,7 +37,7 @@ def heat_maps(pairs: Table, structures: Sequence[str], caption: str) -> list[Pic
     if not rows:
         return []
     uses = collections.Counter[str]()
-    for row in sorted(rows, key=lambda row: row["pair"] != "rater-rater"):
+    for row in sorted(rows, key=lambda row: row["pair"].count("algorithm")):
         uses.update(dict.fromkeys((row["test"], row["reference"]), row.get("cases", 1)))
     kept = {name for name, _ in uses.most_common(_MAX_SOURCES)}
     names = [name for name in uses if name in kept]
@@ -46,7 +46,9 @@ def heat_maps(pairs: Table, structures: Sequence[str], caption: str) -> list[Pic
     across = 3 if len(names) <= 6 else 2 if len(names) <= 12 else 1
     height = 1.9 if len(names) == 2 else 2.9 if len(names) <= 6 else 4.4 if len(names) <= 12 else 5.2
     figure, all_axes = panels(len(chosen), height, across)
-    figure.set_figwidth(min(figure.get_figwidth(), (height + 0.7) * len(chosen) + 0.7))
+    figure.set_figwidth(
+        min(figure.get_figwidth(), (height + 0.7) * min(len(chosen), 2 if len(chosen) == 4 else 3) + 0.7)
+    )
     for axes, (structure, table) in zip(all_axes, chosen.items()):
         matrix = np.full((len(names), len(names)), np.nan)
         for row in table:
@@ -58,9 +60,9 @@ def heat_maps(pairs: Table, structures: Sequence[str], caption: str) -> list[Pic
         for i, j in np.argwhere(np.isfinite(matrix)) if len(names) <= 12 else ():
             ink = "white" if matrix[i, j] > low + 0.62 * (1 - low) else "black"
             axes.text(j, i, f"{matrix[i, j]:.2f}", ha="center", va="center", color=ink, fontsize=9 - len(names) // 5)
-        labels = [label(name, 16) for name in names]
-        axes.set_xticks(range(len(names)), labels, rotation=35, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(len(names)), labels)
+        short = labels(names, 16)
+        axes.set_xticks(range(len(names)), short, rotation=35, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(names)), short)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         axes.set_title(label(structure_name(structure)) if len(groups) > 1 else "")
@@ -90,7 +92,9 @@ def bland_altman(
     return [picture(figure, name, caption + lines * any(len(plot.means) >= MIN_PAIRS for plot in plots))]
 
 
-def source_differences(plots: Sequence[Differences], name: str, caption: str, labels: tuple[str, str]) -> list[Picture]:
+def source_differences(
+    plots: Sequence[Differences], name: str, caption: str, axis_labels: tuple[str, str]
+) -> list[Picture]:
     """Several sources in one panel, without limits: the structures of one case are no sample."""
     if not plots:
         return []
@@ -100,7 +104,7 @@ def source_differences(plots: Sequence[Differences], name: str, caption: str, la
         axes.plot(plot.means, plot.differences, linestyle="", markersize=5.5, mew=0, alpha=0.85, **look(i))[0]
         for i, plot in enumerate(plots)
     ]
-    _difference_axes(axes, labels, log=True)
+    _difference_axes(axes, axis_labels, log=True)
     legend(figure, handles, [plot.title for plot in plots])
     return [picture(figure, name, caption)]
 
@@ -109,7 +113,7 @@ def curves(
     series: Mapping[str, Table],
     x: str,
     y: str,
-    labels: tuple[str, str],
+    axis_labels: tuple[str, str],
     band: Sequence[str] = (),
     marked: str = "",
     **settings: Any,
@@ -127,9 +131,9 @@ def curves(
             axes.fill_between(table[x], table[band[0]], table[band[1]], color=look(i)["color"], alpha=0.12, linewidth=0)
         if isinstance(table[0][x], int):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel=labels[0], ylabel=labels[1], **settings)
+    axes.set(xlabel=axis_labels[0], ylabel=axis_labels[1], **settings)
     axes.grid(color=LINE)
-    figure.legend(handles, [label(name) for name in series], loc="outside right upper")
+    figure.legend(handles, labels(series), loc="outside right upper")
     return figure
 
 
@@ -150,9 +154,9 @@ def first_curves(count: int) -> str:
     return f" The first {MAX_SERIES} of {count} curves." * (count > MAX_SERIES)
 
 
-def _difference_axes(axes: Any, labels: tuple[str, str], log: bool) -> None:
+def _difference_axes(axes: Any, axis_labels: tuple[str, str], log: bool) -> None:
     axes.axhline(0, color=SOFT, linewidth=0.5, zorder=0)
-    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.set(xlabel=axis_labels[0], ylabel=axis_labels[1])
     axes.margins(y=0.1)
     if log and axes.dataLim.x1 > 20 * axes.dataLim.x0 > 0:
         axes.set_xscale("log")

@@ -10,8 +10,9 @@ import numpy as np
 from ..model.grid import Grid
 from ..model.mask import Field, Mask, joint_box, shared_box
 from ..model.palette import colour
+from ..study.cardiac_tables import STRUCTURES
 from ..study.evaluation import Evaluation
-from .drawing import SOFT, WIDTH, label, new_figure, picture
+from .drawing import SOFT, WIDTH, labels, new_figure, picture
 from .page import Picture
 
 SLICES_CAPTION = (
@@ -21,6 +22,7 @@ SLICES_CAPTION = (
 
 _GROUND = "#14181d"
 _NAMED_RATERS = 7
+_MAX_PIXELS = 450
 
 # Name, then the LPS axis and sign that run down and across, and the letters at the top and left, as radiologists look.
 _PLANES = (("axial", (1, 1), (0, 1), "AR"), ("coronal", (2, -1), (0, 1), "SR"), ("sagittal", (2, -1), (1, 1), "SA"))
@@ -81,7 +83,9 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
     if not any(mask.count for mask in masks.values()):
         return []
     shown, fuzzy, pens = views(list(masks.values())), evaluation.fuzzy(structure), _pens(evaluation)
-    greys = [grey_plane(evaluation.image, case.grid, view) for view in shown]
+    # A heart comes with one frame of its image, end-diastole as a rule; end-systolic outlines would look wrong on it.
+    image = None if STRUCTURES.get(structure, ("",))[0] == "ES" else evaluation.image
+    greys = [grey_plane(image, case.grid, view) for view in shown]
     window = _window(greys[0], sum(shown[0].of(mask) for mask in masks.values()) > 0)
     keys = {pen["label"]: pen for pen in pens.values()}
     count = len(shown) + 1
@@ -94,7 +98,10 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
         steps, share = (case.grid.spacing[view.across[0]], case.grid.spacing[view.down[0]]), view.of(fuzzy)
         placing = {"extent": (0, share.shape[1] * steps[0], share.shape[0] * steps[1], 0), "interpolation": "none"}
         if grey is not None:
-            axes.imshow(grey, cmap="gray", vmin=window[0], vmax=window[1], **placing)
+            skip = 1 + max(grey.shape) // _MAX_PIXELS
+            axes.imshow(
+                grey[skip // 2 :: skip, skip // 2 :: skip], cmap="gray", vmin=window[0], vmax=window[1], **placing
+            )
         if i == len(shown):
             heat = axes.imshow(np.ma.masked_equal(100 * share, 0), cmap="viridis", vmin=0, vmax=100, **placing)
         else:
@@ -107,7 +114,7 @@ def slice_picture(evaluation: Evaluation, structure: str, name: str, caption: st
     figure.colorbar(heat, bar, ticks=(0, 50, 100), label="Votes (%)").outline.set_visible(False)
     empty = {pens[source]["label"] for source in masks} - {pens[s]["label"] for s, mask in masks.items() if mask.count}
     handles = [axes.plot([], [], **pen | {"linewidth": 2.2})[0] for pen in keys.values()]
-    names = [label(key, 22) + " (empty)" * (key in empty) for key in keys]
+    names = [short + " (empty)" * (key in empty) for key, short in zip(keys, labels(keys, 22))]
     figure.legend(handles, names, loc="lower left", ncols=count, borderaxespad=0)
     return [picture(figure, name, caption)]
 
@@ -134,12 +141,12 @@ def _pens(evaluation: Evaluation) -> dict[str, dict[str, Any]]:
     case = evaluation.case
     people = list(dict.fromkeys(map(case.rater, case.raters)))
     few = len(people) <= _NAMED_RATERS
+    taken = range(len(people)) if few and len(people) > 1 else (1,)
     pens: dict[str, dict[str, Any]] = {}
     for source in case.raters:
-        i = people.index(case.rater(source)) if few else 1
-        width = max(0.8, 2.0 - 0.45 * i) if len(case.raters) <= 5 else 0.8
-        pens[source] = {"color": colour(i), "linewidth": width, "label": people[i] if few else "raters"}
-    taken = range(len(people)) if few else (1,)
+        place = people.index(case.rater(source)) if few else 0
+        width = max(0.8, 2.0 - 0.45 * place) if len(case.raters) <= 5 else 0.8
+        pens[source] = {"color": colour(taken[place]), "linewidth": width, "label": people[place] if few else "raters"}
     free = (i for i in itertools.chain((4, 3, 6, 2, 0, 5), itertools.count(7)) if i not in taken)  # Brightest first.
     for source, i in zip(case.algorithms, free):
         pens[source] = {"color": colour(i), "linewidth": 1.5, "linestyle": (0, (2.5, 1.5)), "label": source}

@@ -26,7 +26,7 @@ _DIGITS = 10  # Values that differ in their last bits only are ties.
 
 def comparisons_table(pairs: Mapping[str, Scores]) -> Table:
     """Paired tests over the cases that both sides have. Holm's correction spans the whole table."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     for structure, scores in pairs.items():
         for ((pair, versus), theirs), ((_, test), mine) in itertools.combinations(scores.parties().items(), 2):
             kind = "algorithm-rater" if pair == "rater-rater" else "algorithm-algorithm"
@@ -69,7 +69,7 @@ def _held_out(among: Scores) -> Iterator[tuple[str, str, Scores, Scores]]:
 def _shared(*sides: Scores) -> tuple[Scores, Scores]:
     """Both sides' pairs in the cases that they share, with the tested metrics only."""
     drawn = np.concatenate([side.codes["case"][~side.has("status", "both_empty")] for side in sides])
-    cases = np.intersect1d(np.intersect1d(*(side.codes["case"] for side in sides)), drawn)
+    cases = np.intersect1d(np.intersect1d(sides[0].codes["case"], sides[1].codes["case"]), drawn)
     filled = []
     for side in sides:
         side = side.take(np.isin(side.codes["case"], cases))

@@ -49,14 +49,14 @@ def summary_table(pairs: Mapping[str, Scores], against: Mapping[str, Scores]) ->
 
 
 def pair_medians_table(pairs: Mapping[str, Scores]) -> Table:
-    """Moltz's Table 1a. The two directions between raters are averaged; an algorithm is the test."""
+    """Moltz's Table 1a. Against a rater, an algorithm is the test; of other pairs, both directions are averaged."""
     rows = []
     for structure, scores in pairs.items():
-        for pair in ("rater-rater", "algorithm-rater"):
+        for pair in ("rater-rater", "algorithm-rater", "algorithm-algorithm"):
             chosen = scores.where(pair=pair)
             names = chosen.names["test"]  # Both directions are there, so the references have the same names.
             ends = np.array([chosen.codes["test"], chosen.codes["reference"]])
-            first, second = np.sort(ends, axis=0) if pair == "rater-rater" else ends
+            first, second = ends if pair == "algorithm-rater" else np.sort(ends, axis=0)
             for code, members in groups(first * len(names) + second):
                 test, reference = divmod(code, len(names))
                 head = {"structure": structure, "pair": pair, "test": names[test], "reference": names[reference]}
