@@ -1,5 +1,6 @@
 """Segmentation by registration: from a library of atlases, or from one frame of a cine series to the others."""
 
+from .cine import Propagation, propagate
 from .library import Atlas, add_to_library, read_library
 from .options import AtlasOptions, CineOptions
 from .pipeline import segment_with_atlases
@@ -10,7 +11,9 @@ __all__ = [
     "AtlasOptions",
     "AtlasSegmentation",
     "CineOptions",
+    "Propagation",
     "add_to_library",
+    "propagate",
     "read_library",
     "segment_with_atlases",
 ]

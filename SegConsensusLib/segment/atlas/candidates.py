@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...files.read import blaming, is_path, read
+from ...files.label_names import with_aliases
 from ...model.errors import InputError
 from ...model.grid import Grid
 from ...model.mask import Field, Mask
@@ -16,7 +16,7 @@ from ...model.matching import match_structures, name_key
 from ...model.progress import Progress, part, report
 from ...model.source import Label, Source
 from . import linear
-from .classes import on_image
+from .classes import read_labels
 from .library import Atlas
 from .options import AtlasOptions
 from .prepare import prepared, to_working
@@ -72,9 +72,8 @@ def locate(
         atlas = candidate.atlas
         report(progress, 0.5 + 0.5 * len(sources) / wanted, f"Aligning {atlas.name}")
         with candidate.trying():
-            source = read(atlas.labels, name=atlas.name, spacing=options.spacing)
-            with blaming(atlas.labels if is_path(atlas.labels) else "The segmentation"):
-                masks = {name: to_working(mask) for name, mask in on_image(source, candidate.grid).items()}
+            source = read_labels(atlas.labels, candidate.grid, options.reading).renamed(atlas.name)
+            masks = {name: to_working(mask) for name, mask in source.structures.items()}
             candidate.matrix = linear.register(target, overviews[candidate], candidate.matrix)
             sources[candidate] = dataclasses.replace(source, structures=masks)
     located = [candidate for candidate in candidates if candidate in sources]
@@ -104,7 +103,8 @@ def _screen(
 def _match(sources: dict[Candidate, Source], options: AtlasOptions) -> dict[str, Label]:
     """Give each candidate its masks under the common names; a structure keeps its most usual value and colour."""
     labels = {}
-    for structure, match in match_structures({s.name: s.labels for s in sources.values()}, options).items():
+    names = {source.name: source.labels for source in sources.values()}
+    for structure, match in match_structures(names, with_aliases(options)).items():
         known: Counter[Label] = Counter()
         for candidate, source in sources.items():
             if parts := match.get(source.name):

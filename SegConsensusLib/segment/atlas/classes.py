@@ -1,9 +1,12 @@
 """Structures as one label map, even where they overlap: each combination of structures is a class."""
 
+import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
 
+from ...files.options import ReadOptions
+from ...files.read import Input, blaming, is_path, read
 from ...model.errors import InputError
 from ...model.grid import Grid
 from ...model.labels import split_labels
@@ -56,8 +59,14 @@ class Classes:
         return self._numbers[members]
 
 
-def on_image(source: Source, grid: Grid) -> dict[str, Mask]:
-    """The structures on the grid of the image that they were drawn on, cut to it."""
+def read_labels(item: Input, grid: Grid, options: ReadOptions) -> Source:
+    """A segmentation on the grid of the image that it was drawn on, cut to it."""
+    source = read(item, reference=grid, options=options)
+    with blaming(item if is_path(item) else "The segmentation"):
+        return dataclasses.replace(source, grid=grid, structures=_on_image(source, grid))
+
+
+def _on_image(source: Source, grid: Grid) -> dict[str, Mask]:
     if not (source.grid.placed and grid.placed):
         if source.grid.shape != grid.shape:
             raise InputError(f"It has {source.grid.describe()}, and its image has {grid.describe()}.")

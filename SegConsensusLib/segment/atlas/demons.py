@@ -33,8 +33,17 @@ class Demons:
 
     def displacement(self, fixed: Field, moving: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
         """For each voxel, the step in voxels to its match in ``moving``. Only voxels that are ``seen`` pull."""
+        return self.displacement_of(self.field(fixed, moving, seen))
+
+    def displacement_of(self, field: np.ndarray) -> np.ndarray:
+        return _exponential(field) if self.diffeomorphic else field
+
+    def field(
+        self, fixed: Field, moving: np.ndarray, seen: np.ndarray | None = None, start: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The displacement, or if diffeomorphic its stationary velocity. ``start`` is an earlier such field."""
         weight = None if seen is None or seen.all() else seen.astype(np.float32)
-        field = np.zeros((3, 1, 1, 1), np.float32)
+        field = np.zeros((3, 1, 1, 1), np.float32) if start is None else start
         for grid in _pyramid(fixed.grid):
             field = self._level(
                 grid,
@@ -44,7 +53,7 @@ class Demons:
                 rescaled(field, grid.shape),
                 self.iterations if grid is fixed.grid else self.coarse_iterations,
             )
-        return _exponential(field) if self.diffeomorphic else field
+        return field
 
     def _level(
         self,
@@ -55,14 +64,13 @@ class Demons:
         field: np.ndarray,
         iterations: int,
     ) -> np.ndarray:
-        """``field`` is a displacement, or if diffeomorphic the stationary velocity whose exponential that is."""
         fine = fineness(grid)
         window, per_axis = self.window * fine, fine.astype(np.float32)[:, None, None, None]
         floor = contrast_floor(fixed, window)
         fixed = _normalised(fixed, window, floor)
         speed = np.zeros_like(field)
         for _ in range(iterations):
-            moved = Sampler.displaced(_exponential(field) if self.diffeomorphic else field).values(moving)
+            moved = Sampler.displaced(self.displacement_of(field)).values(moving)
             moved = _normalised(moved, window, floor)
             difference = fixed - moved
             slope = _differences(fixed + moved)

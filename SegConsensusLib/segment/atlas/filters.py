@@ -30,10 +30,7 @@ def resized(array: np.ndarray, shape: Sequence[int], first_axis: slice = slice(N
     """The same extent in more or fewer voxels, without aliasing. ``first_axis`` picks slices of the result."""
     for axis, (old, new) in enumerate(zip(array.shape[-3:], shape)):
         rows = first_axis if axis == 0 else slice(None)
-        if old != new:
-            array = _along(array, _resizer(old, new)[rows], axis)
-        else:
-            array = array[..., rows, :, :]
+        array = _along(array, _resizer(old, new)[rows], axis) if old != new else array[..., rows, :, :]
     return array
 
 

@@ -7,16 +7,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...files.images import voxels, write_image
-from ...files.read import Input, blaming, is_path, is_segmentation, read, read_intensities, stem
+from ...files.images import write_image
+from ...files.options import ReadOptions
+from ...files.read import Input, blaming, is_path, is_segmentation, stem
+from ...files.registry import is_dicom
 from ...files.seg_nrrd import write_segments
 from ...files.tables import read_table
 from ...model.atomic import PathLike, atomic_folder, file_names
 from ...model.errors import InputError
-from ...model.grid import Grid
 from ...model.matching import name_key
 from ...model.source import unused_name
-from .classes import on_image
+from .classes import read_labels
+from .prepare import grey_values
 
 FORMAT_VERSION = 1
 
@@ -59,7 +61,15 @@ def read_library(library: Library) -> list[Atlas]:
     return sorted(atlases, key=lambda atlas: atlas.name)
 
 
-def add_to_library(folder: PathLike, image: Input, labels: Input, name: str | None = None) -> Atlas:
+def add_to_library(
+    folder: PathLike,
+    image: Input,
+    labels: Input,
+    name: str | None = None,
+    *,
+    options: ReadOptions | None = None,
+    **changes: Any,
+) -> Atlas:
     """Copy an image and its segmentation into a library folder, which is made if need be. Nothing is replaced.
 
     Without a ``name``, the atlas is called after the image's file, or "atlas", with a number if that is taken.
@@ -68,10 +78,10 @@ def add_to_library(folder: PathLike, image: Input, labels: Input, name: str | No
     if folder.is_file():
         raise InputError(f"{folder} is a file. Atlases are added to a folder; to a manifest, add a row.")
     _check_version(folder)
-    picture, source = read_intensities(image), read(labels)
-    grid = Grid.of_image(picture)
-    with blaming(labels if is_path(labels) else "The segmentation"):
-        source = dataclasses.replace(source, grid=grid, structures=on_image(source, grid))
+    options = ReadOptions.of(options, **changes)
+    grid, array = grey_values(image, options)
+    grid.require_spacing()
+    source = read_labels(labels, grid, options)
     homes = [_subfolder(folder, kind) or folder / kind for kind in ("images", "labels")]
     taken = {key for home in homes if home.is_dir() for key in _by_key(home)}
     wanted = name or (stem(Path(image)) if is_path(image) else "atlas")
@@ -87,7 +97,7 @@ def add_to_library(folder: PathLike, image: Input, labels: Input, name: str | No
         for file in files:
             (stage / file.parent).mkdir()
         # A new image, since the header of the given one may name the patient.
-        write_image(grid.image(voxels(picture)), stage / files[0])
+        write_image(grid.image(array), stage / files[0])
         write_segments(source, stage / files[1])
         if not (folder / _STAMP).exists():
             (stage / _STAMP).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n", encoding="utf-8")
@@ -140,7 +150,7 @@ def _by_key(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
     with blaming(folder):
         for path in sorted(folder.iterdir()):
-            if is_segmentation(path) or (path.is_dir() and not path.name.startswith(".")):
+            if is_segmentation(path) or (not path.name.startswith(".") and (path.is_dir() or is_dicom(path))):
                 other = files.setdefault(_key(stem(path)), path)
                 if other != path:
                     raise InputError(f"{other.name} and {path.name} would be the same atlas. Rename or remove one.")

@@ -7,6 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...model.errors import InputError
+from ...model.grid import Grid
 from ...model.mask import Field
 from .filters import fineness, finest, shrunk, smoothed, step_for
 from .prepare import standardised
@@ -73,13 +74,12 @@ def best_of(target: Field, atlas: Field, matrices: list[np.ndarray]) -> np.ndarr
 def _optimised(target: Field, atlas: Field, matrix: np.ndarray, *, rigid: bool) -> np.ndarray:
     grid, n = target.grid, target.grid.ndim
     transform: Any = (sitk.Euler2DTransform, sitk.Euler3DTransform)[n - 2]() if rigid else sitk.AffineTransform(n)
-    centre = middle(grid)[:n]
-    transform.SetCenter(centre.tolist())
-    # Moving the atlas's header, not its voxels, leaves the optimiser a correction that starts at the identity.
-    placed = np.linalg.solve(matrix, atlas.grid.affine)
-    moved = dataclasses.replace(atlas.grid.of_affine(atlas.grid.shape, placed), ndim=n)
-    extent = np.multiply(grid.shape, grid.spacing)[-n:]
-    step = finest(grid) * (1.0 if rigid else 0.5)
+    # ITK's optimiser takes steps of one length in the space of the parameters, whatever their scales. In units of the
+    # image's radius, round its middle, a step moves voxels equally far whether it turns, stretches or shifts.
+    radius = float(np.sqrt(np.mean(np.multiply(grid.shape, grid.spacing)[-n:] ** 2) / 12))
+    to_mm = np.diag([radius, radius, radius, 1.0])
+    to_mm[:3, 3] = middle(grid)
+    step = finest(grid) / radius * (1.0 if rigid else 0.5)
     samples = min(max(2_000, grid.size // 30), 8_000) // (2 if rigid else 1)
 
     method = sitk.ImageRegistrationMethod()
@@ -91,15 +91,19 @@ def _optimised(target: Field, atlas: Field, matrix: np.ndarray, *, rigid: bool) 
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(sitk.sitkLinear)
     method.SetOptimizerAsRegularStepGradientDescent(step, step / 20, 40, 0.6, gradientMagnitudeTolerance=1e-12)
-    method.SetOptimizerScales([float(np.mean(extent**2)) / 12] * (transform.GetNumberOfParameters() - n) + [1.0] * n)
     method.SetInitialTransform(transform, inPlace=True)
     try:
-        method.Execute(grid.image(target.data), moved.image(atlas.data))
+        method.Execute(_placed(target, to_mm), _placed(atlas, matrix @ to_mm))
     except RuntimeError as error:
         raise InputError("The linear registration failed: the images share too little.") from error
     correction = np.eye(4)
-    correction[:n, :n] = np.reshape(transform.GetMatrix(), (n, n))
-    correction[:n, 3] = centre + transform.GetTranslation() - correction[:n, :n] @ centre
+    correction[:n, :n], correction[:n, 3] = np.reshape(transform.GetMatrix(), (n, n)), transform.GetTranslation()
     if not np.isfinite(correction).all() or np.linalg.det(correction) < 1e-3:
         raise InputError("The affine registration ran away.")
-    return matrix @ correction
+    return matrix @ to_mm @ correction @ np.linalg.inv(to_mm)
+
+
+def _placed(image: Field, to_lps: np.ndarray) -> Any:
+    """A SimpleITK image with its header, not its voxels, in other coordinates."""
+    grid = Grid.of_affine(image.grid.shape, np.linalg.solve(to_lps, image.grid.affine))
+    return dataclasses.replace(grid, ndim=image.grid.ndim).image(image.data)

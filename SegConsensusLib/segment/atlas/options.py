@@ -20,6 +20,11 @@ class PreparationOptions(ReadOptions):
     denoise: bool = option(False, "smooth the noise of every image first, keeping edges")
     bias_correction: bool = option(False, "remove the shading of every MR image first, by N4")
 
+    @property
+    def reading(self) -> ReadOptions:
+        """How to read the labels. They are never probability maps, so ``threshold`` is free for another use."""
+        return ReadOptions(**{n: getattr(self, n) for n in ReadOptions.__dataclass_fields__ if n != "threshold"})
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AtlasOptions(MatchOptions, PreparationOptions):
@@ -63,8 +68,8 @@ class AtlasOptions(MatchOptions, PreparationOptions):
         super().__post_init__()
         if self.threshold is not None and self.fusion not in FUSIONS:
             raise InputError(f"threshold applies to the fusions {', '.join(FUSIONS)}, not to {self.fusion}.")
-        if self.at_least is not None and self.fusion != "at_least":
-            raise InputError(f"at_least applies to the fusion at_least, not to {self.fusion}.")
+        if (self.at_least is None) == (self.fusion == "at_least"):
+            raise InputError("The fusion at_least and the option at_least, its number of atlases, go together.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

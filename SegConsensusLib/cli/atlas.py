@@ -1,0 +1,98 @@
+"""segconsensus atlas"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..files.write import check_output, write
+from ..model.atomic import check_target
+from ..model.errors import InputError
+from ..segment.atlas import Atlas, AtlasOptions, AtlasSegmentation, add_to_library, read_library, segment_with_atlases
+from .flags import add_options, add_output, add_workers, options_from
+from .terminal import progress_bar, say
+
+_FOR_MODE = {"probabilities": "", "fit": "", "jobs": "--leave-one-out", "scheduler": "--leave-one-out", "name": "--add"}
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("image", type=Path, nargs="?", metavar="IMAGE", help="the image to segment, 2D or 3D")
+    parser.add_argument(
+        "--library",
+        type=Path,
+        required=True,
+        metavar="DIR|MANIFEST",
+        help="a folder with images/ and labels/, or a CSV file with the columns image and labels",
+    )
+    add_output(parser, "FILE", "the segmentation; with --leave-one-out, a folder for the tables", required=False)
+    parser.add_argument("--probabilities", type=Path, metavar="DIR", help="also write each structure's probability")
+    parser.add_argument("--fit", type=Path, metavar="FILE", help="also write each atlas's fit, as CSV")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--leave-one-out", action="store_true", help="instead, score the library on itself")
+    mode.add_argument("--add", type=Path, metavar="LABELS", help="instead, add IMAGE with these labels to the library")
+    parser.add_argument("--name", metavar="TEXT", help="what to call the added atlas (default: after its image)")
+    add_workers(parser)
+    add_options(parser, AtlasOptions)
+
+
+def run(args: argparse.Namespace) -> object:
+    options = options_from(args, AtlasOptions)
+    mode = "--leave-one-out" if args.leave_one_out else "--add" if args.add else ""
+    for name, needed in _FOR_MODE.items():
+        if getattr(args, name) is not None and needed != mode:
+            raise InputError(f"--{name} applies only to {needed or 'segmenting an image'}.")
+    if args.leave_one_out == (args.image is not None):
+        raise InputError("--leave-one-out takes no IMAGE." if args.image else "Give an IMAGE, or --leave-one-out.")
+    if bool(args.add) == (args.out is not None):
+        raise InputError("--add writes to the library, not to --out." if args.add else "Name the output with --out.")
+    return (_validate if args.leave_one_out else _add if args.add else _segment)(args, options)
+
+
+def _segment(args: argparse.Namespace, options: AtlasOptions) -> AtlasSegmentation:
+    atlases = read_library(args.library)
+    inputs = [args.image, args.library, *(path for atlas in atlases for path in atlas.files)]
+    check_output(args.out, force=args.force, inputs=inputs)
+    if args.fit:
+        check_target(args.fit, force=args.force, inputs=inputs)
+    if (folder := args.probabilities) and folder.exists():
+        if not folder.is_dir():
+            raise InputError(f"{folder} is a file, but a folder is needed.")
+        if any(folder.glob("*.nrrd")) and not args.force:
+            raise InputError(f"{folder} already holds images. Choose another folder, or give --force.")
+    outputs = [path.resolve() for path in (args.out, args.fit, args.probabilities) if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("--out, --fit and --probabilities each need a name of their own.")
+    with progress_bar(args) as progress:
+        result = segment_with_atlases(args.image, atlases, options=options, progress=progress)
+    write(result, args.out, force=args.force, inputs=inputs)
+    if args.fit:
+        result.fit.to_csv(args.fit)
+    if args.probabilities:
+        result.save_probabilities(args.probabilities, force=args.force, inputs=[*inputs, args.out])
+    for note in result.notes:
+        print(f"segconsensus: warning: {note}", file=sys.stderr)
+    shown = [column for column in result.fit.columns if column != "cause"]
+    if len(set(result.fit["structures"])) == 1:
+        shown.remove("structures")
+    say(args, result.fit.select(*shown), f"The segmentation is in {args.out}")
+    return result
+
+
+def _validate(args: argparse.Namespace, options: AtlasOptions) -> object:
+    from ..study.cohort_wording import failures_text
+    from ..study.leave_one_out import leave_one_out
+
+    with progress_bar(args) as progress:
+        settings = {"jobs": args.jobs, "scheduler": args.scheduler, "force": args.force}
+        result = leave_one_out(args.library, args.out, options=options, progress=progress, **settings)
+    if failed := len(result.fit.where(status="failed")):
+        print(f"segconsensus: warning: Atlases were left out {failed} times; see fit.csv.", file=sys.stderr)
+    if result.failures:
+        print(f"segconsensus: error: {failures_text(result.failures)}", file=sys.stderr)
+    say(args, result, f"Results are in {args.out}")
+    return result
+
+
+def _add(args: argparse.Namespace, options: AtlasOptions) -> Atlas:
+    atlas = add_to_library(args.library, args.image, args.add, args.name, options=options.reading)
+    say(args, f"Added {atlas.name} to {args.library}")
+    return atlas
