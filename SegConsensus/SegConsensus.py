@@ -71,7 +71,7 @@ class SegConsensusWidget(ScriptedLoadableModuleWidget):
 
 
 class SegConsensusLogic(ScriptedLoadableModuleLogic):
-    """Everything that the panel does, for the console. The methods are those of ``SegConsensusScene.session.Session``.
+    """Everything that the panel does, for the console. The methods are those of ``SegConsensusScene.console.Console``.
 
     >>> logic = SegConsensus.SegConsensusLogic()
     >>> raters, algorithms = logic.load_demo()
@@ -81,16 +81,16 @@ class SegConsensusLogic(ScriptedLoadableModuleLogic):
     """
 
     def __init__(self) -> None:
-        from SegConsensusScene.session import Session
+        from SegConsensusScene.console import Console
 
         super().__init__()
-        self.session = Session.of(slicer.mrmlScene)
+        self.console = Console(slicer.mrmlScene)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.__dict__.get("session"), name)
+        return getattr(self.__dict__.get("console"), name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *dir(self.session)]
+        return [*super().__dir__(), *dir(self.console)]
 
 
 class SegConsensusTest(ScriptedLoadableModuleTest):

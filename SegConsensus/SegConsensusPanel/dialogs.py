@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +44,8 @@ def ensure_installed(packages: Mapping[str, str]) -> bool:
     return True
 
 
-def write_report(panel: Panel, result: Any) -> None:
-    """Save the report of an evaluation or a cohort, and offer to open it."""
+def write_report(panel: Panel, result: Callable[[], Any]) -> None:
+    """Save the report of the evaluation or cohort that ``result()`` gives off the main thread, and offer to open it."""
     if not ensure_installed({"matplotlib": "matplotlib", "jinja2": "Jinja2"}):
         return
     if chosen := results_folder(panel.widget, _("Save the report in"), "report.html"):
@@ -58,4 +58,4 @@ def write_report(panel: Panel, result: Any) -> None:
             if slicer.util.confirmYesNoDisplay(_("The report is saved. Open it in your browser?")):
                 qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(folder / "report.html")))
 
-        panel.start(once(lambda _progress: report.write_report(result, folder, force=force)), _("Drawing"), done)
+        panel.start(once(lambda _progress: report.write_report(result(), folder, force=force)), _("Drawing"), done)

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from SegConsensusLib.consensus.registry import ESTIMATORS
 from SegConsensusLib.files.options import ReadOptions
 from SegConsensusLib.study.options import Options
+from SegConsensusScene import loading
 from SegConsensusScene.matching import Matching
 from SegConsensusScene.sources import Input, input_names
 
@@ -30,10 +31,10 @@ class InputsTab(Tab):
         self.file_options = OptionsForm(ui.fileOptions, ReadOptions, self._set_file_option)
         self.on(ui.node, "currentNodeChanged(vtkMRMLNode*)", lambda _node: self.panel.changed())
         self.on_click(ui.add, lambda: self._add([Input(ui.node.currentNode())]))
-        self.on_click(ui.addSegments, lambda: self._add(session.segments(ui.node.currentNode())))
+        self.on_click(ui.addSegments, lambda: self._add(Input.segments_of(ui.node.currentNode())))
         self.on_click(ui.addAll, self._add_all)
         self.on_click(ui.addFiles, self._add_files)
-        self.on_click(ui.demo, lambda: self.panel.start(session.loading_demo(), _("Making the phantom")))
+        self.on_click(ui.demo, lambda: self.panel.start(loading.loading_demo(session), _("Making the phantom")))
         self.on(ui.reference, "currentNodeChanged(vtkMRMLNode*)", self._set_reference)
         self.on(ui.method, "currentIndexChanged(int)", lambda _index: session.set_method(ui.method.currentData))
         self.on(ui.live, "toggled(bool)", lambda live: session.settings.set("Live", live))
@@ -92,7 +93,7 @@ class InputsTab(Tab):
         self.ui.node.setCurrentNode(None)
 
     def _add_all(self) -> None:
-        nodes = self.session.unused_nodes()
+        nodes = loading.unused_nodes(self.session)
         self._add([Input(node) for node in nodes])
         if not nodes:
             self.panel.say(_("The scene has no further segmentations or labelmaps."))
@@ -100,7 +101,7 @@ class InputsTab(Tab):
     def _add_files(self) -> None:
         options = ReadOptions.of(**self.session.settings.get("FileOptions", {}))
         if paths := qt.QFileDialog.getOpenFileNames(self.widget, _("Add segmentation files")):
-            steps = self.session.adding_files(paths, options)
+            steps = loading.adding_files(self.session, paths, options)
             self.panel.start(steps, _("Reading"), lambda nodes: self._add([Input(node) for node in nodes]))
 
     def _set_file_option(self, name: str, value: Any) -> None:

@@ -11,7 +11,7 @@ from slicer.i18n import tr as _
 
 from SegConsensusLib.model.options import OptionSet
 
-from .widgets import Widget, set_choices, silent, tip
+from .widgets import Widget, column_title, set_choices, silent, tip
 
 _SHORT = 14
 
@@ -44,7 +44,7 @@ class OptionsForm:
             editor = self.editors[name] = self._editor(field, parent)
             about = field.metadata["help"]
             editor.toolTip = tip(_(about[0].upper() + about[1:] + "."))
-            layout.addRow(_(_title(name)) + ":", editor)
+            layout.addRow(column_title(name) + ":", editor)
 
     def show(self, values: Mapping[str, Any]) -> None:
         for name, editor in self.editors.items():
@@ -104,10 +104,6 @@ def _section(parent: Widget, title: str) -> Widget:
     else:
         layout.setContentsMargins(0, 0, 0, 0)
     return layout
-
-
-def _title(name: str) -> str:
-    return re.sub(r" (mm|ml)$", r" (\1)", name.replace("_", " ")).capitalize()
 
 
 def _text(value: Any) -> str:

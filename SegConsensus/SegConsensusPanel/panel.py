@@ -11,6 +11,7 @@ from SegConsensusScene.session import Session
 from SegConsensusScene.steps import Steps
 
 from .inputs_tab import InputsTab
+from .judge_tab import JudgeTab
 from .live import LiveUpdate
 from .results_tab import ResultsTab
 from .runner import Runner, sentence
@@ -22,6 +23,7 @@ def _pages() -> dict[str, tuple[str, type[Tab]]]:
     return {
         "inputs": (_("Inputs"), InputsTab),
         "results": (_("Results"), ResultsTab),
+        "judge": (_("Judge"), JudgeTab),
     }
 
 
@@ -102,9 +104,9 @@ class Panel:
         self.painter.cancel()
         self.runner.start(steps, lambda result: self._finished(done, result), doing)
 
-    def show(self, done: Callable[[], object] | None = None, **view: Any) -> None:
+    def show(self, **view: Any) -> None:
         """Change what the views show."""
-        self.painter.start(self.session.showing(**view), done and (lambda _result: done()))
+        self.painter.start(self.session.showing(**view))
 
     def say(self, text: str) -> None:
         self.ui.status.styleSheet = ""
@@ -147,5 +149,5 @@ class Panel:
         self.say("")
 
     def _restore(self) -> None:
-        if self.session.settings.get("Fingerprint") and not self.session.is_current:
+        if self.session.settings.get("Applied") and not self.session.is_current:
             self.start(self.session.restoring(), _("Opening the results"), lambda found: found and self.open("results"))

@@ -2,6 +2,7 @@
 
 from slicer.i18n import tr as _
 
+from SegConsensusScene import judging, looking
 from SegConsensusScene.steps import once
 from SegConsensusScene.viewer import OVERLAYS, View, Viewer
 
@@ -30,10 +31,10 @@ class ResultsTab(Tab):
         self.on_click(ui.saveCut, self._save_cut)
         self.on(ui.outlines, "toggled(bool)", lambda on: show(outlines=on))
         self.on(ui.surface, "toggled(bool)", lambda on: show(surface=on))
-        self.on_click(ui.showTable, lambda: self.session.show_table(ui.table.currentData))
-        self.on_click(ui.showPlot, lambda: self.session.show_plot(ui.metric.currentData))
+        self.on_click(ui.showTable, lambda: looking.show_table(self.session, ui.table.currentData))
+        self.on_click(ui.showPlot, lambda: looking.show_plot(self.session, ui.metric.currentData))
         self.on_click(ui.export, self._export)
-        self.on_click(ui.report, lambda: write_report(self.panel, self.session.evaluation))
+        self.on_click(ui.report, lambda: write_report(self.panel, judging.with_image(self.session)))
 
     def refresh(self) -> None:
         ui, viewer = self.ui, self.session.viewer
@@ -82,10 +83,10 @@ class ResultsTab(Tab):
             self.panel.show(pair=(self._names[0][row], self._names[1][column]), surface=True)
 
     def _jump(self) -> None:
-        self.panel.show(done=self.session.jump_to_worst, surface=True)
+        self.panel.painter.start(looking.jumping_to_worst(self.session))
 
     def _save_cut(self) -> None:
-        self.panel.say(_("The cut is now a segment of “{name}”.").format(name=self.session.save_cut().GetName()))
+        self.panel.say(_("The cut is now a segment of “{name}”.").format(name=looking.save_cut(self.session).GetName()))
 
     def _export(self) -> None:
         evaluation = self.session.evaluation

@@ -2,12 +2,14 @@
 
 import contextlib
 import html
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from SegConsensusLib.model.table import Table, cell_text
 
@@ -52,6 +54,12 @@ def set_text(label: Widget, text: str) -> None:
     label.setVisible(bool(text))
 
 
+def column_title(name: str) -> str:
+    """A column's or an option's name for people: "volume_ml" is "Volume (ml)"."""
+    words = re.sub(r" (mm|ml|g|percent)$", r" (\1)", name.replace("_", " ")).replace("(percent)", "(%)")
+    return _(words[0].upper() + words[1:])
+
+
 def tip(text: str) -> str:
     """Text for a tool tip, which would otherwise read a user's name as HTML."""
     return f"<qt>{html.escape(text)}</qt>"
@@ -77,6 +85,7 @@ def reset_table(table: Widget, columns: Sequence[str], rows: int, most_visible: 
     crowded = len(columns) > 6
     table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Interactive if crowded else qt.QHeaderView.Stretch)
     table.horizontalHeader().setFixedHeight(height)
+    table.horizontalHeader().setTextElideMode(qt.Qt.ElideRight)
     table.horizontalHeader().setHighlightSections(False)
     table.verticalHeader().setHighlightSections(False)
     _set_height(table, min(rows, most_visible), crowded)
@@ -100,3 +109,8 @@ def show_rows(widget: Widget, table: Table, titles: Mapping[str, str], most: int
     for i, row in enumerate(rows):
         for j, column in enumerate(titles):
             widget.setItem(i, j, item(cell_text(row[column])))
+    if len(titles) > 3:
+        widget.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+        widget.horizontalHeader().setDefaultSectionSize(30)
+        widget.horizontalHeader().setStretchLastSection(True)
+        fit_scroll_bar(widget, len(rows))

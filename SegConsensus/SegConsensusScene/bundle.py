@@ -7,6 +7,7 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.source import Source
 from SegConsensusLib.study.evaluation import Evaluation
 
+from .loading import opening
 from .segmentations import add_source
 from .session import Session
 from .steps import run
@@ -23,12 +24,12 @@ def save_result(scene: Node, result: object, path: Path, *, force: bool) -> None
     """Put an evaluation, a segmentation or tables into the scene, and save that."""
     session = Session.of(scene)
     if isinstance(result, Evaluation):
-        run(session.opening(result))
+        run(opening(session, result))
     elif isinstance(source := getattr(result, "source", result), Source):
         add_source(scene, source)
     elif tables := getattr(result, "tables", None):
         for name, table in tables.items():
-            session.put_table(name, table)
+            session.put_table(f"table {name}", name, table)
     else:
         raise InputError("This command makes nothing that a scene could hold; leave out --save-scene.")
     with atomic_file(path, force=force) as target:

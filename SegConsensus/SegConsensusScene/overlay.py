@@ -22,7 +22,8 @@ def show_overlay(results: Results, field: Field, name: str, title: str, key: str
         display.SetAutoWindowLevel(False)
         display.SetWindowLevelMinMax(0, 1)
         display.SetAutoThreshold(False)
-        display.SetThreshold(0.002, 2)
+        # What the whole background has is left clear too, or the stored box would show.
+        display.SetThreshold(0.002 + (field.fill if field.fill < 0.5 else 0), 2)
         display.SetApplyThreshold(True)
         display.SetInterpolate(False)
         display.EndModify(modifying)

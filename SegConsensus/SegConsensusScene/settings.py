@@ -24,7 +24,7 @@ class Settings:
         return json.loads(node.GetParameter(key)) if node and node.GetParameter(key) else default
 
     def set(self, key: str, value: Any) -> None:
-        self._writable().SetParameter(key, json.dumps(value, default=lambda _: None))
+        self._writable().SetParameter(key, json.dumps(value))
 
     def update(self, key: str, changes: Mapping[str, Any]) -> None:
         """Change entries of a stored dict; None removes one."""

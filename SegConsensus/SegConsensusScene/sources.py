@@ -33,6 +33,10 @@ class Input:
     segment: str = ""
     role: str = "rater"
 
+    @classmethod
+    def segments_of(cls, node: Node) -> "list[Input]":
+        return [cls(node, segment) for segment in node.GetSegmentation().GetSegmentIDs()]
+
     @property
     def exists(self) -> bool:
         return self.node is not None and (

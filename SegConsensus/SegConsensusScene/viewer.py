@@ -7,7 +7,8 @@ from typing import Any
 
 import slicer
 
-from SegConsensusLib.consensus.jury import Jury
+from SegConsensusLib.consensus.bayesian import bayesian
+from SegConsensusLib.consensus.estimate import Estimate
 from SegConsensusLib.consensus.registry import ESTIMATORS
 from SegConsensusLib.metrics.conventions import CONVENTIONS
 from SegConsensusLib.model.errors import InputError
@@ -15,6 +16,8 @@ from SegConsensusLib.model.mask import Field, Mask
 from SegConsensusLib.model.palette import colour
 from SegConsensusLib.model.source import Label, Source
 from SegConsensusLib.study.evaluation import Evaluation
+from SegConsensusLib.study.options import Options
+from SegConsensusLib.study.priors import with_priors
 
 from . import views
 from .colours import colour_nodes, legend
@@ -26,7 +29,7 @@ from .surfaces import SCALARS, Surface, distance_surface, spread_surface
 from .volumes import Node
 
 CONSENSUS = "consensus"
-OVERLAYS = ("fuzzy", "probability", "none")
+OVERLAYS = ("fuzzy", "probability", "posterior", "none")
 MOST_OUTLINES = 16
 
 
@@ -49,6 +52,8 @@ class Viewer:
         self.results, self.evaluation, self.case = results, evaluation, evaluation.case
         self.method = next(iter(evaluation.consensus), None)
         self.surface: Surface | None = None
+        self._priors: tuple[object, Options] = None, evaluation.options
+        self._posterior: tuple[str, object, Estimate] | None = None
         self._drawn: dict[str, object] = {}
         self._field: tuple[object, Field] | None = None
 
@@ -75,8 +80,8 @@ class Viewer:
     def drawing(self, view: View) -> Steps[None]:
         layers: list[tuple[str, object, Callable[[View], Steps[None]]]] = [
             ("outlines", (view.outlines, view.pair if len(self.case.sources) > MOST_OUTLINES else ()), self._outlines),
-            ("overlay", view.overlay, self._overlay),
-            ("cut", (view.overlay, view.alpha), self._cut),
+            ("overlay", (view.overlay, self._priors[0]), self._overlay),
+            ("cut", (view.overlay, self._priors[0], view.alpha), self._cut),
             ("surface", (view.pair, view.surface), self._surface),
         ]
         for layer, depends, draw in layers:
@@ -89,13 +94,37 @@ class Viewer:
         """Whether the surface of this view has been made, or found to be impossible."""
         return view.surface and self._drawn.get("surface") == (view.structure, (view.pair, True))
 
+    def set_priors(self, key: object, options: Callable[[], Options]) -> None:
+        """Take the priors for the posterior from ``options()``, unless ``key`` shows them to be the same as before."""
+        if key != self._priors[0]:
+            self._priors, self._posterior = (key, options()), None
+
+    def has_posterior(self, structure: str) -> bool:
+        return self._posterior is not None and self._posterior[:2] == (structure, self._priors[0])
+
+    def posterior(self, structure: str) -> Estimate:
+        """The Bayesian estimate under the current priors, from the votes that are already counted."""
+        found, (key, options) = self._posterior, self._priors
+        if found is None or found[:2] != (structure, key):
+            alone = dataclasses.replace(self.case, masks={structure: self.case.masks[structure]})
+            estimate = bayesian(self.evaluation.jury.votes[structure], with_priors(options, alone))
+            found = self._posterior = structure, key, estimate
+        return found[2]
+
     def field(self, view: View) -> Field:
-        """What the overlay shows and alpha cuts: the method's probability if asked for, else the fuzzy truth."""
-        method = self.probability_method if view.overlay == "probability" else None
-        if self._field is None or self._field[0] != (view.structure, method):
-            paint = self.evaluation.consensus[method][view.structure].paint if method else None
-            self._field = (view.structure, method), paint() if paint else self.evaluation.fuzzy(view.structure)
-        return self._field[1]
+        """What the overlay shows and alpha cuts: a method's probability if asked for, else the fuzzy truth."""
+        method = self._overlay_method(view)
+        found, key = self._field, (view.structure, view.overlay, method, self._priors[0])
+        if found is None or found[0] != key:
+            if view.overlay == "posterior":
+                paint = self.posterior(view.structure).paint
+            else:
+                paint = self.evaluation.consensus[method][view.structure].paint if method else None
+            found = self._field = key, paint() if paint else self.evaluation.fuzzy(view.structure)
+        return found[1]
+
+    def _overlay_method(self, view: View) -> str | None:
+        return {"probability": self.probability_method, "posterior": "bayesian"}.get(view.overlay)
 
     @property
     def probability_method(self) -> str | None:
@@ -120,11 +149,8 @@ class Viewer:
         """A source's mask, or the consensus against which ``scored`` was scored."""
         if name in self.case.sources:
             return self.case.masks[structure][name]
-        evaluation, method = self.evaluation, str(self.method)
-        if evaluation.options.truth_from == "others" and scored in evaluation.jury.members:
-            others = [member for member in evaluation.jury.members if member != scored]
-            return Jury(self.case, others, evaluation.jury.options).consensus(method)[structure].mask
-        return evaluation.consensus[method][structure].mask
+        truth = self.evaluation.truths[structure].get(scored, {}).get(str(self.method))
+        return truth.mask if truth else self.evaluation.consensus[str(self.method)][structure].mask
 
     def _outlines(self, view: View) -> Steps[None]:
         if view.outlines:
@@ -138,7 +164,7 @@ class Viewer:
     def _overlay(self, view: View) -> Steps[None]:
         if view.overlay != "none":
             field = yield lambda _: self.field(view)
-            method = self.probability_method if view.overlay == "probability" else None
+            method = self._overlay_method(view)
             name = f"{ESTIMATORS[method].title} probability" if method else "Fuzzy truth"
             show_overlay(self.results, field, f"{name} of {view.structure}", "Probability" if method else "Raters")
         elif (node := self.results["overlay"]) is not None:

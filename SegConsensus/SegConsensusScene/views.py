@@ -67,6 +67,7 @@ def jump(scene: Node, ras: np.ndarray, *, mark: bool = True) -> None:
     for crosshair in nodes(scene, "vtkMRMLCrosshairNode") if mark else ():
         crosshair.SetCrosshairRAS(*ras)
         crosshair.SetCrosshairMode(slicer.vtkMRMLCrosshairNode.ShowSmallBasic)
+        crosshair.SetCrosshairToMedium()
 
 
 def frame(scene: Node, mask: Mask) -> None:

@@ -81,6 +81,8 @@ class Table:
 
 def cell_text(value: Any) -> str:
     """A value for people to read: about four digits, and a dash where there is none."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if not isinstance(value, float):
         return str(value)
     if math.isnan(value):

@@ -36,7 +36,7 @@ def scene(tmp_path_factory):
 
 
 @pytest.fixture
-def session(scene):
-    from SegConsensusScene.session import Session
+def logic(scene):
+    from SegConsensusScene.console import Console
 
-    return Session.of(scene)
+    return Console(scene)

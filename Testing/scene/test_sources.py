@@ -39,39 +39,39 @@ def sphere_node(scene, radius, centre):
     return node
 
 
-def test_labelmaps_and_cropped_shared_layers_score_as_the_arrays_do(session, scene, maps):
+def test_labelmaps_and_cropped_shared_layers_score_as_the_arrays_do(logic, scene, maps):
     nodes = [segmentation_node(scene, maps[0]), segmentation_node(scene, maps[1]), labelmap_node(scene, maps[2])]
-    found, expected = session.evaluate(nodes), sc.evaluate(maps, spacing=SPACING)
+    found, expected = logic.evaluate(nodes), sc.evaluate(maps, spacing=SPACING)
     same_scores(found, expected)
     assert found.raters["specificity"] == pytest.approx(expected.raters["specificity"], abs=1e-12)
     assert found.case.raters == ("segments", "segments (2)", "labels")
 
 
-def test_the_segments_of_one_node_can_be_the_raters(session, scene, maps):
+def test_the_segments_of_one_node_can_be_the_raters(logic, scene, maps):
     masks = {name: m == 1 for name, m in zip(("ann", "bob", "net"), maps)}
     grid = sc.Grid(maps[0].shape, SPACING)
     parts = [(name, sc.Mask.of(grid, mask), sc.Label()) for name, mask in masks.items()]
     node = add_source(scene, sc.Source.of_masks("tumour", grid, parts))
     assert node.GetSegmentation().GetNumberOfLayers() == 3
-    *raters, algorithm = session.segments(node)
-    found = session.evaluate(raters, [algorithm])
+    *raters, algorithm = logic.segments(node)
+    found = logic.evaluate(raters, [algorithm])
     same_scores(found, sc.evaluate(masks, spacing=SPACING))
     assert (found.case.structures, found.case.algorithms) == (("tumour",), ("net",))
 
 
-def test_a_linear_parent_transform_is_applied_without_resampling(session, scene, maps):
+def test_a_linear_parent_transform_is_applied_without_resampling(logic, scene, maps):
     mirrored = segmentation_node(scene, maps[1][:, :, ::-1], origin=(500, 0, 0))
     mirror = vtk.vtkTransform()
     mirror.Translate(500 + SPACING[2] * (maps[1].shape[2] - 1), 0, 0)
     mirror.Scale(-1, 1, 1)
     mirrored.SetAndObserveTransformNodeID(transform_node(scene, mirror).GetID())
-    found = session.evaluate([labelmap_node(scene, maps[0]), mirrored])
+    found = logic.evaluate([labelmap_node(scene, maps[0]), mirrored])
     same_scores(found, sc.evaluate(maps[:2], spacing=SPACING))
     assert not found.case.notes
 
 
 @pytest.mark.parametrize("make", [labelmap_node, segmentation_node])
-def test_a_non_linear_parent_transform_is_applied_and_nothing_is_cut_off(session, scene, maps, make):
+def test_a_non_linear_parent_transform_is_applied_and_nothing_is_cut_off(logic, scene, maps, make):
     rng, ends = np.random.default_rng(0), [vtk.vtkPoints(), vtk.vtkPoints()]
     for corner in [*np.ndindex(2, 2, 2), (0.5, 0.5, 0.5)]:
         ends[0].InsertNextPoint(np.multiply(corner, 40))
@@ -80,7 +80,7 @@ def test_a_non_linear_parent_transform_is_applied_and_nothing_is_cut_off(session
     spline.SetSourceLandmarks(ends[0]), spline.SetTargetLandmarks(ends[1]), spline.SetBasisToR()
     node = make(scene, maps[1] == 1, "bent")
     node.SetAndObserveTransformNodeID(transform_node(scene, spline).GetID())
-    case = session.evaluate([labelmap_node(scene, maps[0] == 1), node]).case
+    case = logic.evaluate([labelmap_node(scene, maps[0] == 1), node]).case
     mask = case.masks[case.structures[0]]["bent"]
     start, shape = np.subtract(mask.start, 3), np.add(mask.data.shape, 6)
     world = case.grid.points(np.argwhere(np.ones(shape)) + start) * (-1, -1, 1)
@@ -90,37 +90,37 @@ def test_a_non_linear_parent_transform_is_applied_and_nothing_is_cut_off(session
     assert case.grid.shape[2] > maps[1].shape[2]
 
 
-def test_a_surface_takes_the_other_inputs_grid_and_is_not_converted_in_place(session, scene):
+def test_a_surface_takes_the_other_inputs_grid_and_is_not_converted_in_place(logic, scene):
     z, y, x = np.indices((20, 40, 40)) * np.reshape(SPACING, (3, 1, 1, 1))
     ball = (x - 18) ** 2 + (y - 16) ** 2 + (z - 20) ** 2 <= 11**2
     surface, shift = sphere_node(scene, 11, (8, 16, 20)), vtk.vtkTransform()
     shift.Translate(10, 0, 0)
     surface.SetAndObserveTransformNodeID(transform_node(scene, shift).GetID())
-    found = session.evaluate([surface, labelmap_node(scene, ball)])
+    found = logic.evaluate([surface, labelmap_node(scene, ball)])
     assert found.case.grid.shape == ball.shape
     assert found.pairwise[0]["dice"] > 0.99
     assert not surface.GetSegmentation().ContainsRepresentation("Binary labelmap")
 
 
-def test_a_small_reference_volume_cuts_nothing_off(session, scene, maps):
+def test_a_small_reference_volume_cuts_nothing_off(logic, scene, maps):
     small = labelmap_node(scene, np.zeros((8, 8, 8)), kind="vtkMRMLScalarVolumeNode")
-    found = session.evaluate([segmentation_node(scene, m) for m in maps], reference=small)
+    found = logic.evaluate([segmentation_node(scene, m) for m in maps], reference=small)
     same_scores(found, sc.evaluate(maps, spacing=SPACING))
 
 
-def test_differing_geometries_give_what_the_library_gives_for_the_same_images(session, scene, maps):
+def test_differing_geometries_give_what_the_library_gives_for_the_same_images(logic, scene, maps):
     from oracles import image
 
     coarse, geometry = maps[1][::2, ::2, ::2], {"spacing": (4.0, 1.6, 1.8), "origin": (0.3, 0.1, 0.7)}
-    found = session.evaluate([segmentation_node(scene, maps[0]), segmentation_node(scene, coarse, **geometry)])
+    found = logic.evaluate([segmentation_node(scene, maps[0]), segmentation_node(scene, coarse, **geometry)])
     same_scores(found, sc.evaluate([image(maps[0], SPACING), image(coarse, **geometry)]))
 
 
-def test_empty_segments_and_empty_nodes_are_misses(session, scene, maps):
+def test_empty_segments_and_empty_nodes_are_misses(logic, scene, maps):
     partly = segmentation_node(scene, maps[1] == 1, "partly")
     partly.GetSegmentation().AddEmptySegment("", "Segment_2")
     nothing = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", "nothing")
-    found = session.evaluate([segmentation_node(scene, maps[0], "full"), partly], [nothing])
+    found = logic.evaluate([segmentation_node(scene, maps[0], "full"), partly], [nothing])
     assert found.raters["status"] == ["ok", "ok", "absent", "ok", "empty", "absent"]
 
 

@@ -1,0 +1,129 @@
+"""Everything that the panel does, a line at a time. ``SegConsensusLogic`` has these methods."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from SegConsensusLib.consensus.estimate import Estimate
+from SegConsensusLib.files.options import ReadOptions
+from SegConsensusLib.files.read import is_path
+from SegConsensusLib.model.atomic import PathLike
+from SegConsensusLib.model.errors import InputError
+from SegConsensusLib.model.progress import Progress
+from SegConsensusLib.model.table import Row, Table
+from SegConsensusLib.study.evaluation import Evaluation
+from SegConsensusLib.study.options import Options
+
+from . import judging, loading, looking
+from .session import Session
+from .sources import Input, is_input
+from .steps import run
+from .volumes import Node
+
+
+class Console:
+    """``results[key]`` is a result node: "consensus", "overlay", "outlines", "surface", "table pairwise", ..."""
+
+    def __init__(self, scene: Node) -> None:
+        self.session = Session.of(scene)
+        self.settings, self.results = self.session.settings, self.session.results
+
+    @property
+    def evaluation(self) -> Evaluation | None:
+        return self.session.evaluation
+
+    def load_demo(self) -> tuple[list[Node], list[Node]]:
+        """Add the phantom, make it the inputs, and return the simulated raters' nodes and the algorithm's."""
+        return run(loading.loading_demo(self.session))
+
+    def add_files(self, paths: Sequence[PathLike], **options: Any) -> list[Node]:
+        """Load files of any format that the library reads, as segmentation nodes."""
+        return run(loading.adding_files(self.session, paths, ReadOptions.of(**options)))
+
+    def segments(self, node: Node) -> list[Input]:
+        """Each segment of a node as a source of its own, to give as raters or algorithms."""
+        return Input.segments_of(node)
+
+    def evaluate(
+        self,
+        raters: Iterable[Any] | None = None,
+        algorithms: Iterable[Any] | None = None,
+        *,
+        reference: Node | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Evaluation:
+        """Evaluate nodes, ``segments`` of a node, or files, and put the results in the scene.
+
+        Keywords are the library's options. Without raters, the inputs and options of the panel are used.
+        """
+        options = self._storable(options)
+        if raters is None:
+            self.session.set_options(**options)
+        else:
+            self.settings.set_node("Reference", reference)
+            reading = {name: value for name, value in options.items() if name in ReadOptions.__dataclass_fields__}
+            inputs = [*self._inputs(raters, "rater", reading), *self._inputs(algorithms or (), "algorithm", reading)]
+            self.session.choose(inputs, reference, {k: v for k, v in options.items() if k not in reading})
+        return run(self.session.evaluating(), progress)
+
+    def show(self, **view: Any) -> None:
+        """Change what the views show: ``structure``, ``overlay``, ``alpha``, ``pair``, ``outlines``, ``surface``."""
+        run(self.session.showing(**view))
+
+    def jump_to_worst(self) -> list[float]:
+        """Centre the slices where the shown pair lies farthest apart, or the raters spread most; the point in RAS."""
+        return run(looking.jumping_to_worst(self.session))
+
+    def save_cut(self) -> Node:
+        """Keep the alpha cut as a new segment of the segmentation "Alpha cuts", which is never updated."""
+        return looking.save_cut(self.session)
+
+    def show_table(self, name: str = "pairwise") -> Node:
+        return looking.show_table(self.session, name)
+
+    def show_plot(self, metric: str = "miccai_score") -> Node:
+        """Plot the raters' agreement among themselves beside the algorithms'."""
+        return looking.show_plot(self.session, metric)
+
+    def show_posterior(self, **priors: Any) -> Estimate:
+        """Overlay the Bayesian posterior for ``truth_prior`` (also a volume node), ``sensitivity``, ``specificity``."""
+        self.session.set_options(**self._storable(priors))
+        self.show(overlay="posterior")
+        return self.session.current().posterior(self.session.view.structure)
+
+    def analyse(self, name: str, **options: Any) -> Table:
+        """Run one of the library's ``ANALYSES``, plot it if it has a curve, and return its main table."""
+        self.session.set_options(**self._storable(options))
+        table = run(judging.analysing(self.session, name))
+        judging.show_curve(self.session, name)
+        return table
+
+    def go_to(self, row: Row) -> None:
+        """Centre the slices on a row of the disputed regions or the lesions."""
+        run(judging.going_to(self.session, row))
+
+    def export(self, folder: PathLike, **options: Any) -> Path:
+        """Write all that ``segconsensus evaluate`` saves."""
+        return self.session.current().evaluation.save(folder, **options)
+
+    def _storable(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options checked, and in the plain form in which a scene stores them."""
+        nodes = {name: value for name, value in options.items() if hasattr(value, "GetImageData")}
+        checked = Options.of(**{name: value for name, value in options.items() if name not in nodes})
+        if not isinstance(checked.prior_volume, str | None):
+            raise InputError("In Slicer, give a truth prior as a volume node or a file.")
+        return {name: getattr(checked, name) for name in options} | nodes
+
+    def _inputs(self, group: Any, role: str, reading: dict[str, Any]) -> list[Input]:
+        items = [group] if is_input(group) or is_path(group) else list(group)
+        loaded = iter(self.add_files([item for item in items if is_path(item)], **reading))
+        inputs = []
+        for item in items:
+            item = next(loaded) if is_path(item) else item
+            if not isinstance(item, Input) and not is_input(item):
+                named = item.GetName() if hasattr(item, "GetName") else repr(item)
+                raise InputError(f"{named} is not a segmentation or labelmap node.")
+            inputs.append(dataclasses.replace(item, role=role) if isinstance(item, Input) else Input(item, "", role))
+        return inputs

@@ -1,0 +1,46 @@
+"""Small things to do with the results that are shown."""
+
+from SegConsensusLib.model.errors import InputError
+
+from . import views
+from .segmentations import add_segments, add_source
+from .session import Session
+from .steps import Steps
+from .volumes import Node
+
+
+def jumping_to_worst(session: Session) -> Steps[list[float]]:
+    yield from session.showing(surface=True)
+    if (surface := session.current().surface) is None:
+        raise InputError("There is no distance to show, because a mask is empty.")
+    views.jump(session.scene, surface.worst)
+    return surface.worst.tolist()
+
+
+def save_cut(session: Session) -> Node:
+    cut, node = session.current().cut(session.view), session.settings.node("SavedCuts")
+    if node is None:
+        node = add_source(session.scene, cut.renamed("Alpha cuts"))
+        session.settings.set_node("SavedCuts", node)
+        session.results.file(node)
+    else:
+        add_segments(node, cut)
+    return node
+
+
+def show_table(session: Session, name: str) -> Node:
+    tables = session.current().evaluation.tables
+    if name not in tables:
+        raise InputError(f"There is no table {name!r}. Choose from: {', '.join(tables)}.")
+    node = session.put_table(f"table {name}", name, tables[name])
+    views.show_table(session.scene, node)
+    return node
+
+
+def show_plot(session: Session, metric: str) -> Node:
+    if metric not in session.current().evaluation.pairwise.columns:
+        raise InputError(f"There is no metric {metric!r}.")
+    session.settings.set("Metric", metric)
+    chart = session.update_plot()
+    views.show_chart(session.scene, chart)
+    return chart
