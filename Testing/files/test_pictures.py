@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+import SegConsensusLib as sc
+
+ROWS, COLUMNS = np.ogrid[:60, :80]
+DISC = (ROWS - 25) ** 2 + (COLUMNS - 30) ** 2 < 18**2
+DOT = (ROWS - 50) ** 2 + (COLUMNS - 70) ** 2 < 2
+
+
+def painted(inside, outside):
+    return Image.fromarray(np.where(DISC[..., None], inside, outside).astype(np.uint8).squeeze())
+
+
+def with_strays():
+    array = np.array(painted(0, 255))
+    array[25, 30], array[1, 1], array[2, 5] = 24, 250, 200
+    return Image.fromarray(array)
+
+
+def paletted(array, colours):
+    picture = Image.fromarray(array.astype(np.uint8)).convert("P")
+    picture.putpalette(colours)
+    return picture
+
+
+PICTURES = {
+    "0 and 255": painted(255, 0),
+    "0 and 1": painted(1, 0),
+    "1 bit": Image.fromarray(DISC),
+    "1 bit, black on white": Image.fromarray(~DISC),
+    "16 bits": Image.fromarray(DISC * np.uint16(65535)),
+    "black on white": painted((0, 0, 0), (255, 255, 255)),
+    "red on black": painted((255, 0, 0), (0, 0, 0)),
+    "blue on white": painted((0, 0, 200), (255, 255, 255)),
+    "black on transparent": painted((0, 0, 0, 255), (0, 0, 0, 0)),
+    "palette": paletted(DISC, [0, 0, 0, 128, 0, 0]),
+    "palette, white first": paletted(~DISC, [255, 255, 255, 0, 0, 0]),
+    "stray greys": with_strays(),
+}
+
+
+def saved(picture, path):
+    picture.save(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".png", ".TIF"])
+@pytest.mark.parametrize("kind", PICTURES)
+def test_the_object_is_found_however_it_is_painted(tmp_path, kind, suffix):
+    (mask,) = sc.read(saved(PICTURES[kind], tmp_path / f"a{suffix}")).structures.values()
+    assert np.array_equal(mask, DISC)
+
+
+def test_smoothed_edges_are_cut_halfway(tmp_path):
+    picture = painted(255, 0).filter(ImageFilter.GaussianBlur(0.7))
+    (mask,) = sc.read(saved(picture, tmp_path / "a.png")).structures.values()
+    assert np.array_equal(mask, np.asarray(picture) >= 128)
+
+
+@pytest.mark.parametrize("values", [(1, 2), (255, 1), (300, 7)])
+def test_small_labels_are_not_taken_for_strays(tmp_path, values):
+    array = (DISC * values[0] + DOT * values[1]).astype(np.min_scalar_type(max(values)))
+    assert np.array_equal(sc.read(saved(Image.fromarray(array), tmp_path / "a.png")).label_map(), array)
+
+
+def test_each_colour_is_a_structure(tmp_path):
+    picture = paletted(DISC + 2 * DOT, [0, 0, 0, 128, 0, 0, 0, 128, 0])
+    assert np.array_equal(sc.read(saved(picture, tmp_path / "a.png")).label_map(), DISC + 2 * DOT)
+    source = sc.read(saved(picture.convert("RGB"), tmp_path / "b.png"))
+    assert {name: mask.count for name, mask in source.structures.items()} == {"#800000": DISC.sum(), "#008000": 5}
+
+
+@pytest.mark.parametrize("white", [ROWS + 0 * COLUMNS < 35, np.ones((9, 9), bool)])
+def test_an_ambiguous_picture_names_the_option_that_settles_it(tmp_path, white):
+    path = saved(Image.fromarray(white), tmp_path / "a.png")
+    with pytest.raises(sc.InputError, match=r"a\.png.*--foreground"):
+        sc.read(path)
+    assert np.array_equal(sc.read(path, foreground="white").structures["1"], white)
+    assert np.array_equal(sc.read(path, foreground="black").structures["1"], ~white)
+
+
+def test_distances_are_in_pixels_unless_a_spacing_is_given(tmp_path):
+    paths = [saved(Image.fromarray(np.roll(DISC, i, axis=0)), tmp_path / f"{i}.png") for i in (0, 3)]
+    assert sc.read(paths[0]).grid.unit == "pixel"
+    assert sc.compare(*paths).hausdorff_mm == 3
+    assert sc.compare(*paths, spacing=(0.5, 2)).hausdorff_mm == 1.5
+
+
+def test_the_pages_of_a_tiff_are_slices(tmp_path):
+    pages = [Image.fromarray(np.uint8(255) * page) for page in (DISC, DOT)]
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:], compression="tiff_lzw")
+    assert np.array_equal(sc.read(tmp_path / "a.tif").structures["1"], [DISC, DOT])
+
+
+@pytest.mark.parametrize("shape", [(60, 80), (60, 80, 3)])
+def test_a_photograph_is_refused(tmp_path, shape):
+    path = saved(Image.fromarray(np.random.default_rng(0).integers(0, 256, shape, np.uint8)), tmp_path / "a.png")
+    with pytest.raises(sc.InputError, match=r"grey-value image|photograph"):
+        sc.read(path)
+
+
+@pytest.mark.parametrize("array", [DISC, DISC + 2 * DOT])
+def test_a_written_picture_reads_back(tmp_path, array):
+    sc.write(array, tmp_path / "a.png")
+    assert np.array_equal(sc.read(tmp_path / "a.png").label_map(), array)
+
+
+def test_real_cells_are_the_black_pixels(data):
+    paths = sorted((data / "cells_2d/B04").glob("[eg]*.png"))
+    assert len(paths) == 11
+    for path in paths:
+        (mask,) = sc.read(path).structures.values()
+        assert np.array_equal(mask, np.asarray(Image.open(path).convert("L")) < 128)
