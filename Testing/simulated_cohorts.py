@@ -1,6 +1,7 @@
-"""Small cohorts of simulated raters, evaluated by the library and joined as a cohort's tables are."""
+"""Cohorts for tests and benchmarks: of simulated raters, or resampled from LIDC's radiologists."""
 
 import dataclasses
+import random
 
 import numpy as np
 
@@ -47,3 +48,19 @@ class Joined:
 def joined(cases, **options):
     options = {"spacing": 1.0, "methods": ("majority",)} | options
     return Joined({f"{i:03}": sc.evaluate(*case, **options) for i, case in enumerate(cases)})
+
+
+def held_out_cohorts(data, cases, count):
+    """Pairwise tables of resampled LIDC nodules, in each of which one radiologist, by lot, plays the algorithm."""
+    columns = ("test", "reference", "status", "volume_difference_percent", "dice", "assd_mm", "hd95_mm", "miccai_score")
+    folders = sorted(path for path in (data / "lidc").iterdir() if path.is_dir())
+    nodules = [sc.pairwise(sorted(folder.glob("*.nii.gz"))).select(*columns) for folder in folders]
+    rng = random.Random(0)
+    for _ in range(count):
+        rows = []
+        for case in range(cases):
+            held = f"reader{rng.randint(1, 4)}"
+            for row in rng.choice(nodules):
+                kind = {"test": "held", "pair": "algorithm-rater"} if row["test"] == held else {"pair": "rater-rater"}
+                rows += [{"case": case, "structure": "1", **row, **kind}] * (row["reference"] != held)
+        yield sc.Table(rows)

@@ -12,7 +12,7 @@ from SegConsensusLib.study.statistics import cohort_tables, measurement_agreemen
 from SegConsensusLib.study.statistics.calibration import ERRORS
 from SegConsensusLib.study.statistics.comparisons import comparisons_table
 from SegConsensusLib.study.statistics.scores import read_scores
-from simulated_cohorts import disc, drawn_case, joined
+from simulated_cohorts import disc, drawn_case, held_out_cohorts, joined
 
 EMPTY = disc(0)
 
@@ -186,29 +186,14 @@ def test_raters_who_agree_exactly_set_no_scale_and_no_cases_give_an_empty_summar
 
 
 def test_a_held_out_radiologist_is_seldom_found_to_differ(data):
-    folders = sorted(path for path in (data / "lidc").iterdir() if path.is_dir())[:40]
-    nodules = [
-        sc.pairwise(sorted(folder.glob("*.nii.gz"))).select(
-            "test", "reference", "status", "volume_difference_percent", "dice", "assd_mm", "hd95_mm", "miccai_score"
-        )
-        for folder in folders
-    ]
-    rng, p = random.Random(0), []
-    for _ in range(25):
-        rows = []
-        for case in range(400):
-            held = f"reader{rng.randint(1, 4)}"
-            for row in rng.choice(nodules):
-                kind = {"test": "held", "pair": "algorithm-rater"} if row["test"] == held else {"pair": "rater-rater"}
-                rows += [{"case": case, "structure": "1", **row, **kind}] * (row["reference"] != held)
-        p += comparisons_table(read_scores(sc.Table(rows)))["p"]
+    p = [p for pairs in held_out_cohorts(data, 400, 20) for p in comparisons_table(read_scores(pairs))["p"]]
     assert np.mean(np.array(p) < 0.05) < 0.15
 
 
-def test_the_statistics_load_neither_scipy_stats_nor_matplotlib():
+def test_the_statistics_load_neither_scipy_nor_matplotlib():
     code = (
         "import sys, SegConsensusLib.report, SegConsensusLib.study.statistics as s;"
         "s.measurement_agreement([1, 2, 4], [1, 3, 4]);"
-        "print([name for name in ('scipy.stats', 'matplotlib', 'jinja2', 'pandas') if name in sys.modules])"
+        "print([name for name in ('scipy.stats', 'scipy.special', 'matplotlib', 'jinja2', 'pandas') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...model.errors import InputError
+from .distributions import f_quantile
 from .resampling import mean_and_sd
 
 MIN_PAIRS = 3
@@ -38,15 +39,13 @@ def measurement_agreement(
     icc = ccc = _UNDEFINED
     slope = intercept = r = margin = math.nan
     if n >= MIN_PAIRS:
-        from scipy.special import stdtrit
-
         with np.errstate(all="ignore"):
             (var_x, covariance), (_, var_y) = np.cov(x - x[0], y - y[0], ddof=0)
             slope, r = covariance / var_x, np.clip(covariance / np.sqrt(var_x * var_y), -1, 1)
             intercept = y.mean() - slope * x.mean()
             ccc = _concordance(var_x, var_y, covariance, bias, n)
         icc = two_way_icc(np.column_stack([x, y]))[0]
-        margin = stdtrit(n - 1, 0.975) * sd / math.sqrt(n)
+        margin = sd * math.sqrt(f_quantile(0.95, 1, n - 1) / n)
     else:
         sd = math.nan
     values = {
@@ -115,10 +114,8 @@ def _f_ratio_icc(between: float, error: float, k: float, freedom: int, error_fre
     return icc, low, high
 
 
-def _f_limits(freedom: float, error_freedom: float) -> np.ndarray:
-    from scipy.special import fdtri
-
-    return fdtri(freedom, error_freedom, [0.975, 0.025])
+def _f_limits(freedom: float, error_freedom: float) -> list[float]:
+    return [f_quantile(share, float(freedom), float(error_freedom)) for share in (0.975, 0.025)]
 
 
 def _concordance(var_x: float, var_y: float, covariance: float, shift: float, n: int) -> Estimate:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .distributions import t_tails
+
 EXACT_UP_TO = 16
 
 
@@ -28,12 +30,10 @@ def paired_test(differences: np.ndarray) -> float:
         for difference in differences.tolist():
             sums = np.concatenate([sums + difference, sums - difference])
         return float(np.mean(np.abs(sums) >= total - 1e-9 * np.abs(differences).sum()))
-    from scipy.special import stdtr
-
     spread = float(differences.std(ddof=1)) * math.sqrt(n)
     # No test of signs can be surer than this, which also covers differences that are all the same.
     least = 0.5 ** (int(np.count_nonzero(differences)) - 1)
-    return max(least, 2 * float(stdtr(n - 1, -total / spread))) if spread else least
+    return max(least, t_tails(total / spread, n - 1)) if spread else least
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
