@@ -5,6 +5,7 @@ zeros, ignores the checksum and turns NaN into 0, all without a word.
 """
 
 import dataclasses
+import importlib.util
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +15,8 @@ import numpy as np
 
 from ..model.errors import InputError
 
-try:
-    from zlib_ng import zlib_ng as zlib  # Many times faster on the long runs of a label map.
-except ImportError:
-    import zlib  # type: ignore[no-redef]
+# zlib-ng is many times faster on the long runs of a label map; Slicer does not bundle it.
+zlib = importlib.import_module("zlib_ng.zlib_ng" if importlib.util.find_spec("zlib_ng") else "zlib")
 
 GZIP_MAGIC = b"\x1f\x8b"
 

@@ -35,10 +35,14 @@ def seg_source(path: Path, request: Request) -> Source:
     if len(content.SegmentSequence) > MAX_STRUCTURES + 1:
         raise InputError(f"It holds more than {MAX_STRUCTURES} structures, which is the limit.")
     uids = {str(item.SeriesInstanceUID) for item in content.get("ReferencedSeriesSequence", ())}
-    known = [grid for grid in (_series_grid(series_near(path, uids)), request.reference) if grid and grid.placed]
+    series = _series_grid(series_near(path, uids))
+    known = [grid for grid in (series, request.reference) if grid and grid.placed]
+    spacing, thickness = planes[0].steps
     normal = np.cross(planes[0].orientation[:3], planes[0].orientation[3:])
-    steps = [float(np.abs(normal @ grid.affine[:3, :3]).max()) for grid in known if min(grid.shape) > 1]
-    own, places = stack(planes, [planes[0].steps[0], *steps[:1]])
+    steps = [(grid, float(np.abs(normal @ grid.affine[:3, :3]).max())) for grid in known if min(grid.shape) > 1]
+    # Any other image may be finer than the frames, which would then become stripes.
+    likely = [step for grid, step in steps if grid is series or np.isclose(step, thickness, rtol=0.01)]
+    own, places = stack(planes, [spacing, *likely])
     own, grid = _whole_image(own, known)
     threshold = request.options.threshold or 0.5
     # The plain image class also takes files whose descriptions lack something that we do not need.

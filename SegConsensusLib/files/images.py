@@ -10,9 +10,11 @@ import SimpleITK as sitk
 
 from ..model.errors import InputError
 from ..model.grid import Grid
+from ..model.mask import Field
 from .guard import calling_itk
 from .nifti import verify_nifti
 from .registry import format_of
+from .streaming import write_fields
 from .volume import Volume, itk_can_open, itk_header, itk_image
 
 IMAGE_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
@@ -66,6 +68,10 @@ def image_suffix(path: Path) -> str:
 
 def write_image(image: Any, path: Path) -> None:
     suffix = image_suffix(path)
+    if suffix.startswith(".nii") and image.GetDimension() <= 3 and image.GetNumberOfComponentsPerPixel() == 1:
+        grid = Grid.of_image(image)
+        write_fields([Field(grid, (0, 0, 0), voxels(image).reshape(grid.shape))], path)
+        return
     if (itk_can_open(path) and path.name.endswith(suffix)) or suffix in (".nhdr", ".mhd"):
         with calling_itk(f"Cannot write {path.name}"):
             sitk.WriteImage(image, str(path), True, 1, imageIO=_ITK_NAMES.get(suffix, ""))

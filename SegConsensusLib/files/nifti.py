@@ -1,6 +1,7 @@
 """NIfTI-1, in one file or two, and Analyze. ITK places the image, so that it lies where Slicer shows it."""
 
 import dataclasses
+import functools
 import gzip
 import math
 import struct
@@ -86,6 +87,14 @@ class _Header:
         compressed = path.suffix.lower() == ".gz" if self.paired else self.compressed
         return Block(path, math.prod(self.lengths) * self.dtype.itemsize, compressed, skip=self.offset)
 
+    def __hash__(self) -> int:
+        return hash(self.bytes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Header) and other.bytes == self.bytes
+
+    # Asking ITK takes half the time of a small file, and the raters of a case mostly have the very same header.
+    @functools.lru_cache(maxsize=16)  # noqa: B019
     def grid(self) -> Grid:
         Grid(tuple(self.lengths[2::-1]))
         if not all(map(math.isfinite, self.field("3f", 80) + (() if self.analyze else self.field("18f", 256)))):
@@ -98,7 +107,8 @@ class _Header:
             if sheared is None:
                 raise
             return sheared
-        if sheared and np.allclose(sheared.axes, grid.axes, atol=0.1):
+        same_space = self.field("h", 252) == self.field("h", 254)
+        if sheared and (same_space or np.allclose(sheared.axes, grid.axes, atol=0.1)):
             return sheared
         if grid.shape != tuple(self.lengths[2::-1]):
             raise InputError(f"Its header is damaged: it gives the size {tuple(self.lengths)}.")

@@ -35,7 +35,7 @@ def picture_source(path: Path, request: Request) -> Source:
     pages, options = _pages(path), request.options
     if pages[0].mode in ("I", "F") or "16" in pages[0].mode:
         array = _stack(pages)
-        if set(np.unique(array).tolist()) - {0, 255, 65535}:
+        if not ((array == 0) | (array == array.max())).all() or array.max() not in (255, 65535):
             return volume_source(request.name, Volume(_grid(array, options), array[None]), options)
         pages = [Image.fromarray(page > 0) for page in array]
     colours = _colours(pages)
@@ -62,7 +62,9 @@ def picture_source(path: Path, request: Request) -> Source:
     parts = []
     for colour in objects:
         mask, rgb = Mask.of(grid, colours == colour), tuple(channel / 255 for channel in _rgb(colour))
-        if grey or options.foreground:
+        if grey and colour != _BLACK and _BLACK in main:
+            parts.append((str(colour & 255), mask, Label(colour & 255)))
+        elif grey or options.foreground:
             parts.append(("1", mask, Label(1)))
         elif indices.get(colour):
             parts.append((str(indices[colour]), mask, Label(indices[colour], rgb)))

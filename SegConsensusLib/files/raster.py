@@ -40,8 +40,8 @@ def whole_numbers_between(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.
 def holding(grid: Grid, masks: list[Mask], *, margin: int = 0) -> tuple[Grid, list[Mask]]:
     """``grid`` grown until no mask is cut off, and the masks on it."""
     drawn = [mask for mask in masks if mask.data.size]
-    low = np.min([(0, 0, 0), *(np.subtract(mask.start, margin) for mask in drawn)], axis=0)
-    high = np.max([grid.shape, *(np.add(mask.stop, margin) for mask in drawn)], axis=0)
+    low = np.array([(0, 0, 0), *(np.subtract(mask.start, margin) for mask in drawn)]).min(axis=0)
+    high = np.array([grid.shape, *(np.add(mask.stop, margin) for mask in drawn)]).max(axis=0)
     grown = grid if not low.any() and tuple(high) == grid.shape else grid.region(low, high - low)
     moved = [Mask(grown, tuple((mask.start - low).tolist()), mask.data) for mask in masks]
     return grown, [mask if mask.data.size else Mask.empty(grown) for mask in moved]

@@ -89,12 +89,15 @@ def _lattice(path: Path, content: Any, request: Request, contours: list[np.ndarr
             grid = stack(planes)[0]
         except InputError:  # Slices of several thicknesses: the thinnest sets the grid.
             grid = _restacked(stack(planes[:1])[0], positions)
-        if _parallel(grid, contours):
+        heights, slices = grid.indices(drawn)[:, :1], grid.indices(positions)[:, 0]
+        off = np.minimum(np.abs(heights - slices).min(axis=1), np.abs(heights - np.rint(heights))[:, 0])
+        # Contours between the slices mean that only some of the series is there.
+        if _parallel(grid, contours) and off.max() <= 2 * ON_SLICE:
             return grid, np.r_[positions, drawn], "the series that it refers to"
     if request.reference and request.reference.placed:
         for axis in range(3):
             order = [axis, *(other for other in range(3) if other != axis)]
-            shape = np.take(request.reference.shape, order)
+            shape = [request.reference.shape[axis] for axis in order]
             grid = Grid.of_affine(shape, request.reference.affine[:, [*order, 3]])
             if _parallel(grid, contours):
                 return grid, drawn, "the grid of the image"
@@ -142,7 +145,7 @@ def _slices(grid: Grid, known: np.ndarray, contours: list[np.ndarray]) -> dict[f
     gaps = np.diff(levels)
     on_slices = np.abs(levels - np.rint(levels)).max() <= ON_SLICE
     # Gaps between the contours alone are slices that were left empty, unless all are wide: the grid is finer then.
-    skipped = len(known) == len(contours) and (len(levels) < 4 or gaps.min() < 1.5)
+    skipped = len(known) == len(contours) and (len(levels) < 3 or gaps.min() < 1.5)
     if not gaps.size or (on_slices and (skipped or gaps.max() < 1.5)):
         return {level: range(round(level), round(level) + 1) for level in levels}
     # A plane reaches halfway to the next, unless the gap is too wide for the two to be neighbours.

@@ -9,11 +9,11 @@ import numpy as np
 from ..model.errors import InputError
 from ..model.grid import Grid
 from ..model.labels import split_labels
-from ..model.mask import Mask, layers
+from ..model.mask import Mask, label_map, layers
 from ..model.palette import colour
 from ..model.reconcile import onto, spanning
 from ..model.source import Label, Source
-from .images import write_image
+from .streaming import write_fields
 from .volume import Volume
 
 _GEOMETRY = "Reference image geometry"
@@ -66,10 +66,14 @@ def write_segments(source: Source, path: Path) -> None:
     grid = dataclasses.replace(source.grid, ndim=3)
     masks, values = list(source.structures.values()), list(source.values.values())
     numbers = layers(masks)
-    array = np.zeros((*grid.shape, max(numbers, default=0) + 1), _label_type(max(values, default=0)))
-    for mask, value, layer in zip(masks, values, numbers):
-        array[(*map(slice, mask.start, mask.stop), layer)][mask.data] = value
-    image = grid.image(array, layers=array.shape[-1] > 1)
+    if max(values, default=0) >= 2**31:
+        raise InputError(f"The label value {max(values)} is too large for a Slicer segmentation.")
+    fields = []
+    for layer in range(max(numbers, default=0) + 1):
+        mine = [i for i, number in enumerate(numbers) if number == layer]
+        field = label_map(grid, [masks[i] for i in mine], [values[i] for i in mine])
+        data = field.data.astype(np.min_scalar_type(max(values, default=0)), copy=False)
+        fields.append(dataclasses.replace(field, data=data))
     header = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
@@ -90,15 +94,7 @@ def write_segments(source: Source, path: Path) -> None:
             "Tags": f"TerminologyEntry:{label.terminology}|" if label.terminology else "|",
         }
         header |= {f"Segment{i}_{key}": str(value) for key, value in segment.items()}
-    for key, value in header.items():
-        image.SetMetaData(key, value)
-    write_image(image, path)
-
-
-def _label_type(top: int) -> np.dtype:
-    if top >= 2**31:
-        raise InputError(f"The label value {top} is too large for a Slicer segmentation.")
-    return np.min_scalar_type(top)
+    write_fields(fields, path, header)
 
 
 def parse_geometry(text: str) -> Grid:

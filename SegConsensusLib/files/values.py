@@ -81,7 +81,8 @@ def _channels(volume: Volume, options: ReadOptions) -> tuple[dict[int, Mask], li
     count = len(volume.array)
     if count > MAX_STRUCTURES + 1:
         raise InputError(f"It has {count} channels; the limit for structures is {MAX_STRUCTURES}.")
-    masks, notes = [], []
+    masks: list[Mask] = []
+    notes: list[str] = []
     for channel in range(count):
         found, told = _labels(volume, channel, options.threshold)
         if len(found) > 1:

@@ -14,6 +14,7 @@ from .images import IMAGE_SUFFIXES, write_image
 from .read import Input, is_path, read
 from .registry import is_dicom
 from .seg_nrrd import write_segments
+from .streaming import STREAMED_SUFFIXES, write_fields
 
 _PICTURES = (".png", ".tif", ".tiff")
 _SUFFIXES = (".seg.nrrd", *IMAGE_SUFFIXES, ".dcm", *_PICTURES)
@@ -50,6 +51,8 @@ def write(
             raise InputError("The structures overlap. Write a .seg.nrrd, or fuse with --exclusive.")
         elif name.endswith(_PICTURES):
             _write_picture(source, target)
+        elif name.endswith(STREAMED_SUFFIXES):
+            write_fields([source.label_map()], target)
         else:
             write_image(source.label_map().to_image(), target)
 

@@ -84,6 +84,17 @@ def test_a_written_seg_keeps_overlaps_names_colours_and_terminology(tmp_path):
         sc.write(source, tmp_path / "b.dcm")
 
 
+def test_a_finer_reference_does_not_cut_a_seg_into_stripes(tmp_path):
+    array = blobs(np.random.default_rng(0), values=(1,))
+    image = image_of(array)
+    seg = pydicom.dcmread(save_seg(tmp_path / "a.dcm", save_series(image, tmp_path / "b/c/ct"), array, "BINARY", 1))
+    seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].pop("SpacingBetweenSlices", None)
+    seg.save_as(tmp_path / "a.dcm")
+    image.SetSpacing((0.75, 1.25, 1.25))
+    volume = sc.read(tmp_path / "a.dcm", reference=image).structures["1"].volume_ml
+    assert volume == pytest.approx(array.sum() * 0.75 * 1.25 * 2.5 / 1000)
+
+
 def test_a_seg_without_highdicom_says_what_to_install(tmp_path, monkeypatch):
     array = blobs(np.random.default_rng(0))
     path = save_seg(tmp_path / "a.dcm", save_series(image_of(array), tmp_path / "ct"), array, "BINARY")
@@ -146,6 +157,12 @@ def test_slices_of_two_thicknesses_leave_no_gaps(tmp_path):
     series = save_series(image, tmp_path / "ct", heights)
     path = save_rtstruct(tmp_path / "a.dcm", {"a": [square(0, 10, z) for z in (2, 3, 6, 9)]}, series)
     assert np.asarray(sc.read(path).structures["a"]).sum(axis=(1, 2)).tolist() == [0, 0, *[100] * 9, 0, 0]
+
+
+def test_a_few_slices_of_the_series_do_not_coarsen_the_contours(tmp_path):
+    series = save_series(sitk.Image(20, 20, 2, sitk.sitkInt16), tmp_path / "ct", heights=[0, 12])
+    path = save_rtstruct(tmp_path / "a.dcm", {"a": [square(0, 10, z) for z in (2, 4, 6)]}, series)
+    assert sc.read(path).structures["a"].volume_ml == pytest.approx(0.6)
 
 
 def test_contours_take_the_grid_of_the_other_sources(tmp_path):

@@ -77,7 +77,7 @@ def test_an_ambiguous_picture_names_the_option_that_settles_it(tmp_path, white):
     path = saved(Image.fromarray(white), tmp_path / "a.png")
     with pytest.raises(sc.InputError, match=r"a\.png.*--foreground"):
         sc.read(path)
-    assert np.array_equal(sc.read(path, foreground="white").structures["1"], white)
+    assert np.array_equal(*sc.read(path, foreground="white").structures.values(), white)
     assert np.array_equal(sc.read(path, foreground="black").structures["1"], ~white)
 
 
@@ -91,7 +91,7 @@ def test_distances_are_in_pixels_unless_a_spacing_is_given(tmp_path):
 def test_the_pages_of_a_tiff_are_slices(tmp_path):
     pages = [Image.fromarray(np.uint8(255) * page) for page in (DISC, DOT)]
     pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:], compression="tiff_lzw")
-    assert np.array_equal(sc.read(tmp_path / "a.tif").structures["1"], [DISC, DOT])
+    assert np.array_equal(sc.read(tmp_path / "a.tif").structures["255"], [DISC, DOT])
 
 
 @pytest.mark.parametrize("shape", [(60, 80), (60, 80, 3)])
@@ -101,7 +101,13 @@ def test_a_photograph_is_refused(tmp_path, shape):
         sc.read(path)
 
 
-@pytest.mark.parametrize("array", [DISC, DISC + 2 * DOT])
+def test_a_grey_class_keeps_its_value_where_it_is_alone(tmp_path):
+    both = saved(Image.fromarray(np.uint8(128 * DISC + 255 * (ROWS > 54))), tmp_path / "both.png")
+    table = sc.pairwise([both, saved(painted(128, 0), tmp_path / "one.png")])
+    assert dict(zip(table["structure"], table["dice"])) == {"128": 1, "255": 0}
+
+
+@pytest.mark.parametrize("array", [DISC * 255, DISC + 2 * DOT])
 def test_a_written_picture_reads_back(tmp_path, array):
     sc.write(array, tmp_path / "a.png")
     assert np.array_equal(sc.read(tmp_path / "a.png").label_map(), array)

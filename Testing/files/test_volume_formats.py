@@ -136,7 +136,22 @@ def test_directions_that_are_not_at_right_angles_are_kept(tmp_path, array, shear
     saved.set_qform(saved.affine, qform)
     saved.to_filename(tmp_path / "a.nii.gz")
     assert sc.read(tmp_path / "a.nii.gz").grid.affine == pytest.approx(affine[:, [2, 1, 0, 3]], abs=1e-6)
+    sc.write(tmp_path / "a.nii.gz", tmp_path / "b.nii.gz")
+    assert TO_RAS @ nibabel.load(tmp_path / "b.nii.gz").affine == pytest.approx(affine, abs=1e-6)
+    assert sc.read(tmp_path / "b.nii.gz").grid.sheared
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".nrrd", ".seg.nrrd"])
+@pytest.mark.parametrize("shape", [(7, 10, 12), (5, 300, 400), (10, 12)])
+def test_itk_reads_what_we_write(tmp_path, suffix, shape):
+    rng = np.random.default_rng(7)
+    array = blobs(rng, shape, values=(1, 300))
+    image = image_of(array, rng) if len(shape) == 3 else sitk.GetImageFromArray(array)
+    sc.write(image, tmp_path / f"a{suffix}")
+    back = sitk.ReadImage(str(tmp_path / f"a{suffix}"))
+    assert np.array_equal(sitk.GetArrayFromImage(back).squeeze(), array)
+    assert sc.Grid.of_image(back).affine == pytest.approx(sc.Grid.of_image(image).affine, abs=1e-5)
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
