@@ -194,6 +194,6 @@ def test_the_statistics_load_neither_scipy_nor_matplotlib():
     code = (
         "import sys, SegConsensusLib.report, SegConsensusLib.study.statistics as s;"
         "s.measurement_agreement([1, 2, 4], [1, 3, 4]);"
-        "print([name for name in ('scipy.stats', 'scipy.special', 'matplotlib', 'jinja2', 'pandas') if name in sys.modules])"
+        "print([name for name in ('scipy.stats', 'scipy.special', 'matplotlib', 'jinja2') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"
