@@ -1,6 +1,7 @@
 """Telling case/source from source/case. Both are folders of files, and a wrong guess would compare patients."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -17,21 +18,20 @@ _MORE_THAN_SOURCES = 20
 
 
 def cases_come_first(root: Path, entries: Sequence[Entry], is_image: Callable[[str], bool]) -> bool:
-    """Whether the folders are the cases: by what the names say, else by the files' grids, else by the counts."""
+    """Whether the folders are the cases: by names and grids unless they contradict each other, else by counts."""
     tops = dict.fromkeys(top for top, _, _ in entries)
     names = dict.fromkeys(without_suffix(name) for _, name, _ in entries)
-    if len(tops) == 1 or "" in names or (len(names) == len(entries) and len(tops) < len(entries)):
+    if "" in names:  # A file that is named after its folder is a case's image.
         return True
-
-    def sourceness(found: Collection[str]) -> float:
-        sources = [is_source_name(name) or is_image(name) for name in found]
-        return any(sources) - all(is_case_name(name) and not source for name, source in zip(found, sources))
-
-    if by_names := sourceness(names) - sourceness(tops):
+    by_names = _sourceness(names, is_image) - _sourceness(tops, is_image)
+    if abs(by_names) > 1:
         return by_names > 0
-    if by_grids := _by_grids(entries):
-        return by_grids > 0
-    for many, few in ((tops, names), (names, tops)):
+    if not by_names and len(names) == len(entries) > len(tops):  # No name is shared, so no case spans folders.
+        return True
+    by_grids = _by_grids(entries)
+    if by_names + by_grids:
+        return by_names + by_grids > 0
+    for many, few in () if by_names else ((tops, names), (names, tops)):
         crowd = len(many) >= max(_MORE_THAN_SOURCES, 3 * len(few))
         if crowd or (len(many) > len(few) and _numbered(many) and not _numbered(few)):
             return many is tops
@@ -39,6 +39,11 @@ def cases_come_first(root: Path, entries: Sequence[Entry], is_image: Callable[[s
         f"{root}: It is ambiguous whether the folders ({_some(tops)}) or their contents ({_some(names)}) are the "
         "cases. Say so with --layout case/source or --layout source/case, or give a CSV manifest."
     )
+
+
+def _sourceness(names: Collection[str], is_image: Callable[[str], bool]) -> int:
+    """1 if a name is that of a source or an image, -1 if all are those of cases."""
+    return 1 if any(is_source_name(name) or is_image(name) for name in names) else -all(map(is_case_name, names))
 
 
 def _by_grids(entries: Sequence[Entry]) -> int:
@@ -54,10 +59,10 @@ def _by_grids(entries: Sequence[Entry]) -> int:
 
     def alike(side: int) -> float:
         same = [a[1] == b[1] for i, a in enumerate(seen) for b in seen[:i] if a[0][side] == b[0][side]]
-        return sum(same) / len(same) if same else 0.5
+        return sum(same) / len(same) if same else math.nan
 
     in_folder, across = alike(0), alike(1)
-    return 0 if abs(in_folder - across) < 0.5 else 1 if in_folder > across else -1
+    return (in_folder - across >= 0.5) - (across - in_folder >= 0.5)
 
 
 def _numbered(names: Collection[str]) -> bool:

@@ -12,6 +12,8 @@ from .tables import Record, read_table
 
 PHASES = ("ED", "ES")
 
+_OPTIONAL = ("role", "rater", "repeat", "phase", "image")
+_BLANKS = ("na", "n/a", "#n/a", "nan", "none", "null", "-")
 _OTHER_HEADINGS = {
     "case": ("case id", "case name", "patient", "patient id", "subject", "subject id"),
     "source": ("source name", "source id"),
@@ -76,7 +78,7 @@ def listing_of(
 def read_manifest(path: PathLike) -> Listing:
     """The study in a CSV file with the columns case, source and path, and any of role, rater, repeat, phase, image."""
     aliases = {alias: column for column, others in _OTHER_HEADINGS.items() for alias in others}
-    records = read_table(path, ("case", "source", "path"), ("role", "rater", "repeat", "phase", "image"), aliases)
+    records = [_without_blanks(record) for record in read_table(path, ("case", "source", "path"), _OPTIONAL, aliases)]
     case_of, source_of, rater_of = (_spellings(records, column) for column in ("case", "source", "rater"))
     roles: dict[str, str] = {}
     repeats: dict[str, set[str]] = {}
@@ -118,6 +120,12 @@ def phase_key(text: object) -> str:
 def natural(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts case2 before case10."""
     return [int(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d{1,18})", name))], name
+
+
+def _without_blanks(record: Record) -> Record:
+    """R, pandas and people have their own ways to leave a cell empty."""
+    blank = {column: "" for column in _OPTIONAL if record[column].lower() in _BLANKS}
+    return dataclasses.replace(record, cells={**record.cells, **blank}) if blank else record
 
 
 def _spellings(records: Sequence[Record], column: str) -> dict[str, str]:

@@ -18,7 +18,7 @@ from .cohort_plan import Plan
 from .cohort_tables import Columns, ColumnTable, joined
 from .tasks import Outcome
 
-STORE = "cases"
+STORE = "case_records"
 
 _TABLES = f"{STORE}/tables.jsonl"
 """The tables with their types, which CSV loses: a line [case, tables] for each case, then [null, statistics]."""

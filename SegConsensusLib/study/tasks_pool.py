@@ -87,8 +87,9 @@ def on_workers(requests: Iterator[tuple[int, str]], module: str, workers: int, t
     finally:
         with lock:
             stopped.set()
-        for worker in started:
-            worker.stop()
+        for step in (_Worker.hang_up, _Worker.stop):
+            for worker in started:
+                step(worker)
         for tender in filter(threading.Thread.is_alive, tenders):
             tender.join(_CONNECT_S)
 
@@ -116,10 +117,13 @@ class _Worker:
             return ""
         return answer.decode("ascii", "replace").rstrip() if answer.endswith(b"\n") else ""
 
-    def stop(self) -> None:
+    def hang_up(self) -> None:
         """Closing its input also reaches the Python behind Slicer's launcher, which a kill does not."""
         with contextlib.suppress(OSError):
             self.process.stdin.close()
+
+    def stop(self) -> None:
+        self.hang_up()
         try:
             self.process.wait(1)
         except subprocess.TimeoutExpired:

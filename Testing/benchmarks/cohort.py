@@ -4,29 +4,32 @@ Run: python Testing/benchmarks/cohort.py [lidc] [ct] [scale]
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import SimpleITK as sitk
 
 from common import SPACING, data_folder, lesion, organ
 
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
 READ = "import sys, pathlib, SimpleITK\nfor path in pathlib.Path(sys.argv[1]).glob('*/*'): SimpleITK.ReadImage(path)"
 
 
 def measured(*command):
     """Wall seconds, CPU seconds with the workers', and the MB of the largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], cwd=Path(__file__).parents[2])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    # A child's peak memory starts at its parent's, so the parent must be a small process.
+    command = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
+    printed = subprocess.run(command, cwd=Path(__file__).parents[2], check=True, stdout=subprocess.PIPE).stdout
+    return tuple(map(float, printed.split()))
 
 
 def run(study, out, jobs, fresh=True):

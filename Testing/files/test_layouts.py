@@ -49,6 +49,17 @@ def test_an_ambiguous_layout_says_how_to_settle_it(tmp_path):
     assert sources(plan_cohort(tmp_path, layout="source/case")) == {"x": ["a", "b"], "y": ["a", "b"]}
 
 
+def test_a_name_that_misleads_does_not_overrule_the_grids(tmp_path):
+    paths = [f"{case}/{source}.nrrd" for case in ("mouse_model", "rat") for source in ("ann", "bob")]
+    with pytest.raises(InputError, match="ambiguous"):
+        plan_cohort(lay_out(tmp_path, paths, lambda path: 4 + ("rat" in path)))
+
+
+def test_files_whose_names_do_not_pair_up_are_not_taken_for_readings_of_one_case(tmp_path):
+    plan = plan_cohort(lay_out(tmp_path, ["gt/a.nrrd", "gt/b.nrrd", "pred/a_v2.nrrd", "pred/b_v2.nrrd"]))
+    assert plan.layout == "source/case"
+
+
 def test_images_algorithms_and_clutter_are_told_from_raters(tmp_path):
     names = ("ed.nrrd", "nnUNet_v2.nrrd", "CT.nrrd", "._ed.nrrd", "old.nrrd", "mine.nrrd")
     lay_out(tmp_path, [f"{top}/{name}" for top in ("p1", "p2", "__MACOSX") for name in names])

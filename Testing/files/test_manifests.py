@@ -42,12 +42,13 @@ def manifest(tmp_path):
         CLEAN.replace("\n007", '\n"=""007"""'),
         CLEAN.replace("case,source,path", "Patient ID,Source,File name").replace("rater", "Expert"),
         CLEAN.replace("\n", ",,\n") + CLEAN,
+        CLEAN.replace("\n", ",NA\n").replace("role,NA", "role,image"),
     ],
 )
 def test_a_manifest_as_spreadsheets_save_it_reads_like_a_clean_one(manifest, text):
     path = manifest(text)
     (case, files), *others = read_manifest(path).cases.items()
-    assert (case, others) == ("007", [])
+    assert (case, others) == ("007", []) and files.image is None
     assert [(r.source, r.role, r.path) for r in files.readings] == [
         ("ann", "rater", path.parent / "data/007/ann.nii"),
         ("net", "algorithm", path.parent / "data/007/net.nii"),
