@@ -12,6 +12,7 @@ from .model.mask import Field, Mask
 from .model.source import Label, Source
 from .model.table import Table
 from .report import write_report
+from .segment.lesion import StrokeOptions, TumourOptions, largest_diameter, segment_stroke, segment_tumour
 from .study.analyses import ANALYSES
 from .study.cardiac import Cardiac, cardiac
 from .study.cardiac_options import CardiacOptions
@@ -58,7 +59,9 @@ __all__ = [
     "Plan",
     "Series",
     "Source",
+    "StrokeOptions",
     "Table",
+    "TumourOptions",
     "bayesian",
     "cardiac",
     "cohort",
@@ -68,6 +71,7 @@ __all__ = [
     "evaluate",
     "fuse",
     "fuzzy_truth",
+    "largest_diameter",
     "local_staple",
     "map_staple",
     "measurement_agreement",
@@ -77,6 +81,8 @@ __all__ = [
     "read",
     "read_frames",
     "read_series",
+    "segment_stroke",
+    "segment_tumour",
     "shape_based_average",
     "simple",
     "staple",

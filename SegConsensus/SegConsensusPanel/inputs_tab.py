@@ -56,7 +56,11 @@ class InputsTab(Tab):
             ui.reference.setCurrentNode(settings.node("Reference"))
             ui.live.checked = settings.get("Live", False)
         titles = {name: _(estimator.title) for name, estimator in ESTIMATORS.items()}
-        set_choices(ui.method, titles, [*options.get("methods", Options.methods), ""][0])
+        set_choices(
+            ui.method,
+            {"": _("STAPLE, or for two raters their average shape")} | titles,
+            [*options.get("methods", ()), ""][0],
+        )
         self.options.show(options)
         self.file_options.show(settings.get("FileOptions", {}))
         why = _("Add at least two segmentations.") if len(inputs) < 2 else matching.problem

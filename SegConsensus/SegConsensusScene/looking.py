@@ -14,6 +14,7 @@ def jumping_to_worst(session: Session) -> Steps[list[float]]:
     if (surface := session.current().surface) is None:
         raise InputError("There is no distance to show, because a mask is empty.")
     views.jump(session.scene, surface.worst)
+    views.face(session.scene, surface.worst)
     return surface.worst.tolist()
 
 

@@ -15,7 +15,7 @@ from SegConsensusLib.model.source import Source
 from SegConsensusLib.model.table import Table
 from SegConsensusLib.study.evaluate import evaluate
 from SegConsensusLib.study.evaluation import Evaluation
-from SegConsensusLib.study.options import Options
+from SegConsensusLib.study.options import USUAL_METHODS, Options
 
 from . import views
 from .plots import plot_scores
@@ -106,9 +106,10 @@ class Session:
         self.notify()
 
     def set_method(self, method: str) -> None:
-        """Choose the consensus that is put in the scene."""
-        others = self.settings.get("Options", {}).get("methods", Options.methods)
-        self.set_options(methods=[method, *(name for name in others if name != method and name in Options.methods)])
+        """Choose the consensus that is put in the scene; an empty name leaves that to the library."""
+        others = self.settings.get("Options", {}).get("methods", USUAL_METHODS)
+        kept = [name for name in others if name != method and name in USUAL_METHODS]
+        self.set_options(methods=[method, *kept] if method else None)
 
     def options(self, stored: Mapping[str, Any] | None = None) -> Options:
         """The chosen options (or others that were stored), with the truth prior's volume if that is a node."""

@@ -70,6 +70,16 @@ def jump(scene: Node, ras: np.ndarray, *, mark: bool = True) -> None:
         crosshair.SetCrosshairToMedium()
 
 
+def face(scene: Node, ras: np.ndarray) -> None:
+    """Turn the 3D views round their focal point, so that they look at a point from its own side."""
+    for camera in nodes(scene, "vtkMRMLCameraNode"):
+        focus = np.array(camera.GetFocalPoint())
+        distance, towards = np.linalg.norm(camera.GetPosition() - focus), ras - focus
+        if (length := np.linalg.norm(towards)) > 0:
+            camera.SetViewUp(*((0, 1, 0) if abs(towards[2]) > 0.95 * length else (0, 0, 1)))
+            camera.SetPosition(*(focus + towards / length * distance))
+
+
 def frame(scene: Node, mask: Mask) -> None:
     """Centre and zoom all views on a mask that is not empty."""
     box = mask.grid.points(corners(mask.start, mask.stop) - 0.5) * FLIP

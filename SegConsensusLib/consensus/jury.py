@@ -20,6 +20,8 @@ from .registry import ESTIMATORS
 from .result import Consensus
 from .voting import vote_share
 
+TWO_RATERS = "With two raters STAPLE cannot tell who is right; the shape-based average (sba) lies midway between them."
+
 
 class Jury:
     """The sources of a case whose votes make a truth.
@@ -88,7 +90,8 @@ class Jury:
                 estimates[structure] = estimator.fuse(votes, options)
         if exclusive:
             estimates.update(zip(plain, _separated([estimates[s] for s in plain], [self.votes[s] for s in plain])))
-        return Consensus(method, estimates, self.case.labels, self.case.notes)
+        notes = (TWO_RATERS,) * (method == "staple" and len(self.voters) == 2)
+        return Consensus(method, estimates, self.case.labels, (*self.case.notes, *notes))
 
     def _one_vote_each(self, structure: str) -> Votes:
         """Each voter's mask is the majority of their readings; where those are evenly split, that of all votes.

@@ -13,7 +13,10 @@ from ..model.mask import Field
 from .estimate import TIE, Estimate
 from .label_votes import LabelVotes
 from .options import ConsensusOptions
-from .staple import SETTLED, domain_counts, log
+from .staple import domain_counts, log
+
+SETTLED = 1e-5
+"""EM stops when no entry of a confusion matrix moves by more than this, as in ITK."""
 
 
 def staple_labels(votes: LabelVotes, options: ConsensusOptions) -> list[Estimate]:

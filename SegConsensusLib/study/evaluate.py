@@ -56,6 +56,7 @@ def evaluate(
     image = None if image is None else image_for(image, case.grid, picture)
     members = tuple(case.sources) if options.truth_from == "all" else case.raters
     jury = Jury(case, members, with_priors(options, case))
+    methods = options.methods_for(len(jury.voters))
     # What share of the time each step takes, roughly: fusing, fusing without each rater, scoring, analysing.
     steps = np.cumsum(
         [0, 3, 3 * len(case.raters) * (options.truth_from == "others"), 3, 1 + 5 * bool(options.analyses)]
@@ -63,11 +64,11 @@ def evaluate(
     fusing, leaving, scoring, analysing = (
         part(progress, *span) for span in itertools.pairwise(0.3 + 0.7 * steps / steps[-1])
     )
-    consensus = _fused(jury, options.all_methods, fusing) if len(jury.members) > 1 else {}
+    consensus = _fused(jury, methods, fusing) if len(jury.members) > 1 else {}
     truths: Truths = {structure: {} for structure in case.structures}
     _assign(truths, list(case.sources), jury, consensus)
     if consensus and options.truth_from == "others":
-        _leave_out(truths, jury, options.all_methods, leaving)
+        _leave_out(truths, jury, methods, leaving)
     pairwise: list[Row] = []
     against: list[Row] = []
     for i, structure in enumerate(case.structures):

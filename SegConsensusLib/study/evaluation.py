@@ -112,7 +112,8 @@ class Evaluation:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the numbers has to know: resampling, missing structures, methods that did not converge."""
-        case, notes = self.case, list(self.case.notes)
+        case, shown = self.case, next(iter(self.consensus.values()), self.case)
+        notes = list(shown.notes)
         if case.grid.unit == "pixel":
             notes.append("The pictures have no pixel size, so a pixel counts as 1 mm; give theirs with --spacing.")
         for name in case.sources:

@@ -6,10 +6,11 @@ from ..consensus.options import ConsensusOptions
 from ..consensus.registry import ESTIMATORS
 from ..files.options import ReadOptions
 from ..metrics.options import ScoreOptions
-from ..model.errors import InputError
 from ..model.options import option
 from ..model.readings import ReadingOptions
 from .analyses.options import AnalysisOptions
+
+USUAL_METHODS = ("staple", "majority", "sba")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,8 +28,8 @@ class Options(AnalysisOptions, ScoreOptions, FuseOptions):
     """From inputs to an evaluation."""
 
     methods: tuple[str, ...] = option(
-        ("staple", "majority", "sba"),
-        "the consensus methods; the first is the one that is shown",
+        (),
+        "the consensus methods; the first is shown (default: staple, majority, sba; for two raters sba first)",
         kind=str,
         many=True,
         choices=ESTIMATORS,
@@ -40,12 +41,10 @@ class Options(AnalysisOptions, ScoreOptions, FuseOptions):
         choices=("raters", "all", "others"),
     )
 
-    @property
-    def all_methods(self) -> tuple[str, ...]:
-        """``methods``, and those that another option asks for, as ``at_least`` does."""
-        return self.with_implied(self.methods)
+    def methods_for(self, voters: int) -> tuple[str, ...]:
+        """``methods`` or the usual ones, and those that another option asks for, as ``at_least`` does.
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.all_methods:
-            raise InputError(f"methods needs at least one of {', '.join(ESTIMATORS)}.")
+        Two raters cannot outvote each other. STAPLE then sides with one of them for no good reason, and the majority is
+        their overlap, so the shape-based average, which lies midway, comes first.
+        """
+        return self.with_implied(self.methods or (USUAL_METHODS[::-1] if voters == 2 else USUAL_METHODS))

@@ -35,7 +35,6 @@ def test_multi_label_staple_equals_itk_on_tie_free_input(seed):
     counts = np.sort(counted(maps, 3), axis=0)
     maps = np.where(counts[-1] == counts[-2], maps[0], maps)
     peer = sitk.MultiLabelSTAPLEImageFilter()
-    peer.SetTerminationUpdateThreshold(1e-7)
     peer.SetMaximumNumberOfIterations(300)
     expected = sitk.GetArrayFromImage(peer.Execute([image(m) for m in maps]))
     found = sc.staple(list(maps))
@@ -88,3 +87,10 @@ def test_voting_equals_itk_on_brain_tumour_labels(data):
     found = np.asarray(sc.vote(maps[:2]))
     assert np.array_equal(found[a == b], expected[a == b])
     assert np.array_equal(found, np.minimum(a, b))
+
+
+def test_two_raters_get_the_shape_between_them_unless_staple_is_asked_for():
+    maps = [np.array([[1] * n + [0] * (9 - n) + [2]]) for n in (2, 6)]
+    shown = next(iter(sc.evaluate(maps, spacing=1).consensus.values()))
+    assert np.asarray(shown).tolist() == [[1, 1, 1, 1, 0, 0, 0, 0, 0, 2]]
+    assert "two raters" in sc.evaluate(maps, spacing=1, methods=["staple"]).notes[0]
