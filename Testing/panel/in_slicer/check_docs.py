@@ -1,0 +1,52 @@
+"""The tutorial, step by step, and the console examples. With SEGCONSENSUS_SCREENSHOTS set, it retakes the pictures."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+import slicer
+from PIL import Image
+
+DOCS = Path(__file__).resolve().parents[3] / "docs"
+
+
+def picture(user, name):
+    if os.environ.get("SEGCONSENSUS_SCREENSHOTS"):
+        path = DOCS / "images" / f"{name}.png"
+        user.screenshot(path)
+        Image.open(path).convert("RGB").save(path, optimize=True)
+
+
+def test_the_tutorial_works_as_written(user):
+    slicer.util.setDataProbeVisible(False)
+    slicer.util.mainWindow().resize(1400, 860)
+    inputs = user.open("inputs")
+    user.click(inputs.demo)
+    picture(user, "inputs")
+    user.click(inputs.apply)
+    results = user.open("results")
+    assert "outside" in results.finding.text
+    picture(user, "results")
+    user.click_cell(results.matrix, 3, 4)
+    user.click(results.worst)
+    assert "+11." in results.shown.text
+    picture(user, "worst")
+    user.choose(results.metric, "Dice")
+    dice = [float(results.matrix.item(row, 0).text()) for row in (1, 2, 3)]
+    user.choose(results.metric, "Hausdorff distance (mm)")
+    farthest = [float(results.matrix.item(row, 0).text()) for row in (1, 2, 3)]
+    assert dice[2] > min(dice[:2]) - 0.03 and farthest[2] > 1.5 * max(farthest[:2])
+    user.click(results.spread)
+    judge = user.open("judge")
+    user.click(judge.run)
+    user.click_cell(judge.findings, 1, 0)
+    picture(user, "judge")
+    slicer.util.setDataProbeVisible(True)
+
+
+def test_the_console_example_runs(user):
+    (code,) = re.findall(r"^```python slicer\n(.*?)^```", (DOCS / "slicer.md").read_text(encoding="utf-8"), re.M | re.S)
+    with contextlib.chdir(user.folder):
+        exec(code, {})
+    assert (user.folder / "results" / "disputed_regions.csv").exists()
