@@ -26,13 +26,14 @@ def shape_average(votes: Votes, options: ConsensusOptions) -> Estimate:
 def shape_average_labels(votes: LabelVotes, options: ConsensusOptions) -> list[Estimate]:
     """Each voxel gets the label with the least mean signed distance among those that some rater gave it.
 
-    The background's distance is minus that of all structures together. It is a candidate wherever raters differ.
+    The background's distance is minus that of all structures together.
     """
     votes.grid.require_spacing()
     foreground = Votes([Mask.union([s.masks[rater] for s in votes.structures]) for rater in range(votes.n)])
-    items, labels, evidence = [np.arange(len(votes.disputed))], [0], [np.full(len(votes.disputed), np.inf)]
+    open_ = np.flatnonzero(votes.patterns.min(axis=0).take(votes.codes) == 0)
+    items, labels, evidence = [open_], [0], [np.zeros(len(open_))]
     if (drawn := _drawn(foreground)) is not None:
-        evidence[0] = mean_signed_distance(drawn, votes.disputed)
+        evidence[0] = mean_signed_distance(drawn, votes.disputed.take(open_))
     for label, (structure, places) in enumerate(zip(votes.structures, votes.places), 1):
         if (drawn := _drawn(structure)) is not None:
             items.append(places)

@@ -25,7 +25,8 @@ def split_labels(grid: Grid, array: np.ndarray, start: Sequence[int] = (0, 0, 0)
         return {}
     data = array[box]
     corner = tuple(int(s) + part.start for s, part in zip(start, box))
-    inside = np.array(data, bool, order="C") if data.dtype == bool else np.not_equal(data, 0, order="C")
+    # Cropping first and reordering afterwards is several times as fast for Fortran order.
+    inside = np.ascontiguousarray(data.view(np.uint8) != 0 if data.dtype == bool else data != 0)
     if data.dtype == bool:
         return {1: Mask(grid, corner, inside)}
     top = data.view(f"u{data.itemsize}").max().view(data.dtype) if data.dtype.isnative else data.max()
@@ -35,7 +36,7 @@ def split_labels(grid: Grid, array: np.ndarray, start: Sequence[int] = (0, 0, 0)
     masks = {}
     for value, part in _label_boxes(data).items():
         first = tuple(c + axis.start for c, axis in zip(corner, part))
-        masks[int(value)] = Mask(grid, first, np.equal(data[part], value, order="C"))
+        masks[int(value)] = Mask(grid, first, np.ascontiguousarray(data[part] == value))
     return masks
 
 

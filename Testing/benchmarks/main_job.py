@@ -85,18 +85,22 @@ if "--all-peers" in sys.argv:
     SCORERS |= {"MONAI": by_monai} if importlib.util.find_spec("monai") else {}
 
 
-def scoring(cases):
-    """All scores for all pairs of each (masks, spacing). The peers do each pair in one direction only."""
+def scoring(cases, convert=None):
+    """All scores for all pairs of each (masks, spacing). The peers do each pair in one direction only.
+
+    With ``convert`` everybody starts from converted arrays, and the peers pay for the type that they need.
+    """
+    given = [([*map(convert, masks)] if convert else masks, spacing) for masks, spacing in cases]
     labels = [[int(v) for v in np.intersect1d(np.unique(masks[0]), np.unique(masks[1]))[1:]] for masks, _ in cases]
 
     def ours():
-        return [sc.pairwise(masks, spacing) for masks, spacing in cases]
+        return [sc.pairwise(masks, spacing) for masks, spacing in given]
 
     def peer(scorer):
         return lambda: [
             dice
-            for (masks, spacing), present in zip(cases, labels)
-            for a, b in itertools.combinations(masks, 2)
+            for (masks, spacing), present in zip(given, labels)
+            for a, b in itertools.combinations([mask.astype(np.uint8, copy=False) for mask in masks], 2)
             for dice in scorer(a, b, spacing, present)
         ]
 
@@ -124,13 +128,14 @@ def stapling(masks):
     return lambda: sc.staple(masks).probability, {"SimpleITK": lambda: sitk.STAPLE(images)}, agree
 
 
-def same_mask(ours, peer):
-    return np.array_equal(ours, sitk.GetArrayViewFromImage(peer))
-
-
 def voting(masks):
     images = as_images(masks)
-    return lambda: sc.vote(masks).mask, {"SimpleITK": lambda: sitk.LabelVoting(images, 0)}, same_mask
+
+    def agree(ours, peer):
+        decided = sitk.GetArrayViewFromImage(peer) != 255
+        return np.array_equal(np.asarray(ours)[decided], sitk.GetArrayViewFromImage(peer)[decided])
+
+    return lambda: sc.vote(masks).mask, {"SimpleITK": lambda: sitk.LabelVoting(images, 255)}, agree
 
 
 def averaging(masks):
@@ -188,10 +193,10 @@ def rows():
         yield f"hard: {kind}", lambda kind=kind: scoring([(hard(kind), SPACING)])
 
 
-def main():
-    words = [word for word in sys.argv[1:] if not word.startswith("--")]
+def compared(rows, words):
+    words = [word for word in words if not word.startswith("--")]
     results = []
-    for name, prepare in rows():
+    for name, prepare in rows:
         if words and not any(word in name for word in words):
             continue
         ours, peers, agree = prepare()
@@ -205,8 +210,8 @@ def main():
         row = {"work": name, "ours_ms": 1000 * seconds, "fastest_peer": fastest, "peer_ms": 1000 * times[fastest]}
         results.append(row | {"ratio": times[fastest] / seconds, "peak_mb": peak_bytes(ours) / 1e6})
         print(name, {peer: round(1000 * took) for peer, took in times.items()}, file=sys.stderr, flush=True)
-    print(Table(results))
+    return Table(results)
 
 
 if __name__ == "__main__":
-    main()
+    print(compared(rows(), sys.argv[1:]))

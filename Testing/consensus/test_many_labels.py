@@ -51,7 +51,7 @@ def test_multi_label_shape_average_equals_full_distance_transforms(seed, n):
     for label in (1, 2, 3):
         drawn = [signed_distance(m == label, spacing) for m in maps if (m == label).any()]
         means.append(np.mean(drawn, axis=0) if 2 * len(drawn) > n else np.full(maps[0].shape, np.inf))
-    means = np.where((counted(maps, 3) > 0) | (np.arange(4) == 0)[:, None, None, None], means, np.inf)
+    means = np.where(counted(maps, 3) > 0, means, np.inf)
     assert np.array_equal(sc.shape_based_average(maps, spacing).mask, means.round(8).argmin(axis=0))
 
 
