@@ -76,3 +76,11 @@ def test_the_main_job_needs_nothing_that_slicer_lacks(tmp_path):
     loaded = loaded_by(f"assert main(['demo', '--out', {str(tmp_path)!r}]) == 0")
     assert "numpy" in loaded
     assert not loaded & {"matplotlib", "pandas", "jinja2", "nibabel", "skimage", "yaml", "tqdm", "dask", "highdicom"}
+
+
+def test_every_public_name_loads_and_only_when_it_is_used():
+    import SegConsensusLib as sc
+    from SegConsensusLib import api
+
+    assert {name: getattr(sc, name) for name in sc.__all__} == {name: getattr(api, name) for name in api.__all__}
+    assert "scipy" not in loaded_by("import SegConsensusLib as sc; sc.compare, sc.staple, sc.evaluate")
