@@ -104,6 +104,7 @@ def write_seg(source: Source, path: Path, series: Sequence[ImageFile]) -> None:
             manufacturer_model_name="SegConsensus",
             software_versions=__version__,
             device_serial_number="0",
+            omit_empty_frames=any(mask.count for mask in masks),
             series_description=_short(source.name),
             specific_character_set="ISO_IR 192",
             pixel_measures=hd.PixelMeasuresSequence(grid.spacing[1:], thickness, spacing_between_slices=thickness),

@@ -44,7 +44,7 @@ def folder_grid(folder: Path) -> Grid:
 def _structures(source: Source, name: str, *, alone: bool) -> list[tuple[str, Mask, Label]]:
     """A file's one mask takes the file's name, unless it has a name of its own."""
     parts = [(own, mask, source.labels[own]) for own, mask in source.structures.items()]
-    nameless = all(re.fullmatch(r"(Segment_)?\d+|#[0-9a-f]{6}", own) for own in source.structures)
+    nameless = all(re.fullmatch(r"(Segment_)?\d+|#[0-9a-f]{6}|black|white", own) for own in source.structures)
     if nameless and len(parts) <= 1:
         _, mask, label = parts[0] if parts else ("", Mask.empty(source.grid), Label())
         return [(name, mask, dataclasses.replace(label, value=int(name) if name.isdecimal() else None))]

@@ -141,9 +141,15 @@ def _from_table(path: Path) -> list[Entry]:
     headings = dict.fromkeys(_VALUE_HEADINGS, "label") | dict.fromkeys(_NAME_HEADINGS, "name")
     entries = []
     for row in read_table(path, ("label", "name"), _CHANNELS, headings):
-        if not (whole := re.fullmatch(r"(\d{1,18})([.,]0{1,2})?", row["label"])):
+        if not (whole := re.fullmatch(r"(\d{1,18})(?:[.,]0{1,2})?(?:[eE]\+?0?(\d))?", row["label"])):
             raise row.error(f"The label {row['label']!r} is no whole number.")
-        entries.append(Entry(row["name"], (int(whole[1]),), _colour([row[channel] for channel in _CHANNELS])))
+        entries.append(
+            Entry(
+                row["name"],
+                (int(whole[1]) * 10 ** int(whole[2] or 0),),
+                _colour([row[channel] for channel in _CHANNELS]),
+            )
+        )
     return entries
 
 

@@ -51,7 +51,7 @@ def picture_source(path: Path, request: Request) -> Source:
     notes = []
     if strays := sum(count for colour, count in shares.items() if colour not in main):
         colours = _snapped(colours, sorted(shares), main)
-        notes.append(f"{strays} pixels of stray colours count as the nearest main colour.")
+        notes.append(f"Pixels of stray colours count as the nearest main colour ({strays} in all).")
     if options.foreground is None:
         background = _background(colours, main)
         objects = [colour for colour in main if colour != background]

@@ -3,10 +3,11 @@
 ITK writes the header, for a tiny image with the same geometry; we put the true size in and append the voxels.
 """
 
+import itertools
 import re
 import struct
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,15 @@ import SimpleITK as sitk
 from ..model.errors import InputError
 from ..model.grid import Grid
 from ..model.mask import Field
-from .blocks import zlib
+from .blocks import GZIP_MAGIC, zlib
 from .guard import calling_itk
 
 STREAMED_SUFFIXES = (".nrrd", ".nii", ".nii.gz")
 
 _SLAB_VOXELS = 1 << 18
-_GZIP, _LEVEL = 31, 2  # zlib-ng's level 1 is no faster on label maps, and its files are several times the size.
+_LEVEL = 2  # zlib-ng's level 1 makes much larger files of label maps.
+_BARE_DEFLATE = -15
+_GZIP_HEADER = GZIP_MAGIC + bytes([8, 0, 0, 0, 0, 0, 0, 255])  # No name and no time: equal voxels give equal files.
 _NIFTI_BYTES, _NIFTI_LONGEST = 352, 32767
 
 
@@ -37,21 +40,42 @@ def write_fields(layers: Sequence[Field], path: Path, header: Mapping[str, str] 
         model = Path(folder, "header.nrrd" if name.endswith(".nrrd") else "header.nii")
         sitk.WriteImage(image, str(model), imageIO="NrrdImageIO" if name.endswith(".nrrd") else "NiftiImageIO")
         start = model.read_bytes()
-    packer = zlib.compressobj(_LEVEL, wbits=_GZIP)
-    pack = bytes if name.endswith(".nii") else packer.compress
     with path.open("wb") as file:
-        file.write(_nrrd(start, grid, len(layers)) if name.endswith(".nrrd") else pack(_nifti(start, grid)))
-        file.writelines(pack(slab.data) for slab in _slabs(layers))
-        if not name.endswith(".nii"):
-            file.write(packer.flush())
+        if name.endswith(".nrrd"):
+            file.write(_nrrd(start, grid, len(layers)))
+            file.writelines(_gzipped(_slabs(layers)))
+        else:
+            pieces = itertools.chain([_nifti(start, grid)], _slabs(layers))
+            file.writelines(_gzipped(pieces) if name.endswith(".gz") else pieces)
 
 
-def _slabs(layers: Sequence[Field]) -> Iterator[np.ndarray]:
+def _slabs(layers: Sequence[Field]) -> Iterator[bytes]:
+    """The voxels in storage order. A slab that no box reaches is the same object each time."""
     depth, rows, columns = layers[0].grid.shape
     step = max(1, _SLAB_VOXELS // (rows * columns))
+    blank: dict[int, bytes] = {}
     for z in range(0, depth, step):
-        parts = [layer.window((z, 0, 0), (min(step, depth - z), rows, columns)) for layer in layers]
-        yield parts[0] if len(parts) == 1 else np.stack(parts, axis=-1)
+        count = min(step, depth - z)
+        untouched = all(layer.stop[0] <= z or layer.start[0] >= z + count for layer in layers)
+        if untouched and count in blank:
+            yield blank[count]
+            continue
+        parts = [layer.window((z, 0, 0), (count, rows, columns)) for layer in layers]
+        slab = (parts[0] if len(parts) == 1 else np.stack(parts, axis=-1)).tobytes()
+        yield blank.setdefault(count, slab) if untouched else slab
+
+
+def _gzipped(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """One gzip stream (RFC 1952). Each piece is packed apart from the others, so a repeat is not packed again."""
+    packer = zlib.compressobj(_LEVEL, wbits=_BARE_DEFLATE)
+    checksum, size, last, packed = 0, 0, b"", b""
+    yield _GZIP_HEADER
+    for piece in pieces:
+        if piece is not last:
+            last, packed = piece, packer.compress(piece) + packer.flush(zlib.Z_FULL_FLUSH)
+        checksum, size = zlib.crc32(piece, checksum), size + len(piece)
+        yield packed
+    yield packer.flush() + struct.pack("<2I", checksum, size % 2**32)
 
 
 def _nrrd(model: bytes, grid: Grid, layers: int) -> bytes:

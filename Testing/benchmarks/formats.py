@@ -1,4 +1,4 @@
-"""Reading and writing beside SimpleITK and nibabel. Our reading also verifies, hashes and crops each structure."""
+"""Reading and writing beside SimpleITK and nibabel. A read ends with a cropped mask for each label."""
 
 import tempfile
 from pathlib import Path
@@ -6,20 +6,28 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 import SegConsensusLib as sc
 from common import data_folder, organ, timed
 
+
+def split(array, owner=None):
+    return [array[box] == value for value, box in enumerate(ndimage.find_objects(array), 1) if box]
+
+
 READERS = {
-    "SimpleITK": lambda path: sitk.ReadImage(str(path)),
-    "nibabel": lambda path: np.asarray(nibabel.load(path).dataobj),
+    "SimpleITK": lambda path: split(sitk.GetArrayViewFromImage(image := sitk.ReadImage(str(path))), image),
+    "nibabel": lambda path: split(np.asarray(nibabel.load(path).dataobj).T),
 }
 
 
-def show(work, ours, peers):
+def show(work, ours, peers, bare=""):
     times = {name: timed(peer, 3.0)[0] for name, peer in peers.items()}
     best, took = min(times, key=times.get), timed(ours, 3.0)[0]
-    print(f"| {work} | {1000 * took:.0f} ms | {best}, {1000 * times[best]:.0f} ms | {times[best] / took:.1f}x |")
+    print(
+        f"| {work} | {1000 * took:.0f} ms | {best}, {1000 * times[best]:.0f} ms | {times[best] / took:.1f}x | {bare} |"
+    )
 
 
 def reading(work, paths):
@@ -27,7 +35,8 @@ def reading(work, paths):
     assert np.array_equal(sc.read(paths[0]).label_map(), sitk.GetArrayViewFromImage(first))
     names = list(READERS)[: 1 + (".nii" in paths[0].suffixes)]
     peers = {name: lambda read=READERS[name]: [read(path) for path in paths] for name in names}
-    show(work, lambda: [sc.read(path) for path in paths], peers)
+    bare = timed(lambda: [sitk.ReadImage(str(path)) for path in paths])[0]
+    show(work, lambda: [sc.read(path) for path in paths], peers, f"{1000 * bare:.0f} ms")
 
 
 def writing(work, source, path):
@@ -37,7 +46,7 @@ def writing(work, source, path):
 
 
 def main(folder):
-    print("| work | ours | fastest peer | ratio |\n| --- | --- | --- | --- |")
+    print("| work | ours | fastest peer | ratio | `ReadImage` alone |\n| --- | --- | --- | --- | --- |")
     sources = {"a simulated organ, 512 x 512 x 128": sc.read(sitk.GetImageFromArray(organ(1)[0]))}
     if data := data_folder():
         reading("read 400 LIDC nodules, .nii.gz", sorted(data.glob("lidc/*/*.nii.gz")))

@@ -113,7 +113,7 @@ def save_series(image, folder, heights=None):
             BitsAllocated=16, BitsStored=16, HighBit=15, PixelRepresentation=0, RescaleSlope=1, RescaleIntercept=-1024,
             PixelData=(pixels.astype(int) + 1024).astype("<u2").tobytes(), **shared, **dict.fromkeys(empty.split(), ""),
         )  # fmt: skip
-        slices.append(pydicom.dcmread(save_dicom(content, folder / f"IM{k * 37 % 101}")))
+        slices.append(pydicom.dcmread(save_dicom(content, folder / f"IM{k * 37 % 1009}")))
     return slices
 
 

@@ -15,7 +15,7 @@ NAME_FILES = {
     "slicer.csv": "LabelValue,Name,Color_R,Color_G,Color_B,Color_A\n1,left lung,255,0,0,255\n2,Läsion,0,255,0,255\n",
     "new.json": json.dumps({"labels": {"background": 0, "left lung": 1, "Läsion": [2], "other": 3}}),
     "old.json": json.dumps({"labels": {"0": "background", "1": "left lung", "2": "Läsion"}}),
-    "sheet.csv": "\ufeffOur labels\n\nName;Label\nleft lung;1\n\nLäsion;2.0\n",
+    "sheet.csv": "\ufeffOur labels\n\nName;Label\nleft lung;1E+00\n\nLäsion;2.0\n",
 }
 
 

@@ -6,7 +6,7 @@ import SegConsensusLib as sc
 
 ROWS, COLUMNS = np.ogrid[:60, :80]
 DISC = (ROWS - 25) ** 2 + (COLUMNS - 30) ** 2 < 18**2
-DOT = (ROWS - 50) ** 2 + (COLUMNS - 70) ** 2 < 2
+DOT = (ROWS - 50) ** 2 + (COLUMNS - 70) ** 2 < 3
 
 
 def painted(inside, outside):
@@ -69,7 +69,7 @@ def test_each_colour_is_a_structure(tmp_path):
     picture = paletted(DISC + 2 * DOT, [0, 0, 0, 128, 0, 0, 0, 128, 0])
     assert np.array_equal(sc.read(saved(picture, tmp_path / "a.png")).label_map(), DISC + 2 * DOT)
     source = sc.read(saved(picture.convert("RGB"), tmp_path / "b.png"))
-    assert {name: mask.count for name, mask in source.structures.items()} == {"#800000": DISC.sum(), "#008000": 5}
+    assert {name: mask.count for name, mask in source.structures.items()} == {"#800000": DISC.sum(), "#008000": 9}
 
 
 @pytest.mark.parametrize("white", [ROWS + 0 * COLUMNS < 35, np.ones((9, 9), bool)])

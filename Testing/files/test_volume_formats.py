@@ -177,6 +177,15 @@ def test_gzip_in_several_members_is_read_to_the_end(tmp_path, array):
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".seg.nrrd"])
+def test_blank_slabs_are_written_as_valid_gzip(tmp_path, suffix):
+    array = np.zeros((19, 300, 400), np.uint8)
+    array[7:9, 5:50, 9:70] = 3
+    sc.write(image_of(array), tmp_path / f"a{suffix}")
+    raw = (tmp_path / f"a{suffix}").read_bytes()
+    assert gzip.decompress(raw[raw.index(b"\x1f\x8b") :]).endswith(array.tobytes())
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".seg.nrrd"])
 def test_huge_label_values_survive(tmp_path, suffix):
     array = blobs(np.random.default_rng(4), values=(1, 65535, 2**31 - 1))
     sc.write(image_of(array), tmp_path / f"a{suffix}")
