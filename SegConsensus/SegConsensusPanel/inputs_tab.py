@@ -15,6 +15,7 @@ from SegConsensusScene.sources import Input, input_names
 
 from .match_table import MatchTable
 from .options_form import OptionsForm
+from .runner import for_the_panel
 from .tab import Tab
 from .widgets import item, reset_table, set_choices, set_text, silent
 
@@ -26,14 +27,17 @@ class InputsTab(Tab):
         ui, session = self.ui, self.session
         self._listed: object = None
         self.matches = MatchTable(self)
-        elsewhere = {"structures", "mapping", *ReadOptions.__dataclass_fields__}
+        elsewhere = {"structures", "mapping", *ReadOptions.__dataclass_fields__} - {"aliases"}
         self.options = OptionsForm(ui.options, Options, lambda k, v: session.set_options(**{k: v}), elsewhere)
-        self.file_options = OptionsForm(ui.fileOptions, ReadOptions, self._set_file_option)
+        self.file_options = OptionsForm(ui.fileOptions, ReadOptions, self._set_file_option, ["aliases"])
         self.on(ui.node, "currentNodeChanged(vtkMRMLNode*)", lambda _node: self.panel.changed())
         self.on_click(ui.add, lambda: self._add([Input(ui.node.currentNode())]))
         self.on_click(ui.addSegments, lambda: self._add(Input.segments_of(ui.node.currentNode())))
         self.on_click(ui.addAll, self._add_all)
-        self.on_click(ui.addFiles, self._add_files)
+        self.on_click(ui.addFiles, lambda: self._load(qt.QFileDialog.getOpenFileNames(self.widget, _("Add files"))))
+        self.on_click(
+            ui.addFolder, lambda: self._load([qt.QFileDialog.getExistingDirectory(self.widget, _("Add a folder"))])
+        )
         self.on_click(ui.demo, lambda: self.panel.start(loading.loading_demo(session), _("Making the phantom")))
         self.on(ui.reference, "currentNodeChanged(vtkMRMLNode*)", self._set_reference)
         self.on(ui.method, "currentIndexChanged(int)", lambda _index: session.set_method(ui.method.currentData))
@@ -63,7 +67,7 @@ class InputsTab(Tab):
         )
         self.options.show(options)
         self.file_options.show(settings.get("FileOptions", {}))
-        why = _("Add at least two segmentations.") if len(inputs) < 2 else matching.problem
+        why = _("Add at least two segmentations.") if len(inputs) < 2 else for_the_panel(matching.problem)
         ui.apply.enabled = not why and not self.panel.runner.busy
         set_text(ui.why, why)
 
@@ -102,9 +106,9 @@ class InputsTab(Tab):
         if not nodes:
             self.panel.say(_("The scene has no further segmentations or labelmaps."))
 
-    def _add_files(self) -> None:
+    def _load(self, chosen: list[str]) -> None:
         options = ReadOptions.of(**self.session.settings.get("FileOptions", {}))
-        if paths := qt.QFileDialog.getOpenFileNames(self.widget, _("Add segmentation files")):
+        if paths := [path for path in chosen if path]:
             steps = loading.adding_files(self.session, paths, options)
             self.panel.start(steps, _("Reading"), lambda nodes: self._add([Input(node) for node in nodes]))
 

@@ -14,6 +14,7 @@ from SegConsensusScene.viewer import CONSENSUS
 from .widgets import Widget, fit_scroll_bar, item, reset_table
 
 MOST_SOURCES = 40
+_HEADER_LETTERS = 30
 
 
 def metrics() -> dict[str, tuple[str, bool]]:
@@ -44,7 +45,11 @@ def show_matrix(table: Widget, evaluation: Evaluation, structure: str, metric: s
     finite = [abs(value) for value in values.values() if math.isfinite(value)]
     low, high = min(finite, default=0), max(finite, default=0)
     title, more_is_better = metrics()[metric]
-    reset_table(table, references, len(tests), most_visible=12)
+    # Long names would leave room for two columns, so those get their rows' numbers.
+    numbered = sum(map(len, tests)) > _HEADER_LETTERS
+    heads = [str(number) for number in range(1, len(tests) + 1)] if numbered else tests
+    reset_table(table, heads + references[len(tests) :], len(tests), most_visible=12)
+    table.verticalHeader().setTextElideMode(qt.Qt.ElideMiddle)
     header = table.horizontalHeader()
     header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
     header.setMinimumSectionSize(3 * table.fontMetrics().height())
@@ -52,9 +57,9 @@ def show_matrix(table: Widget, evaluation: Evaluation, structure: str, metric: s
     header.setDefaultSectionSize(3 * table.fontMetrics().height())
     header.setStretchLastSection(True)
     table.verticalHeader().setVisible(True)
-    table.verticalHeader().setMaximumWidth(8 * table.fontMetrics().height())
+    table.verticalHeader().setMaximumWidth(10 * table.fontMetrics().height())
     for i, test in enumerate(tests):
-        swatch, name = qt.QPixmap(10, 10), item(test)
+        swatch, name = qt.QPixmap(10, 10), item(f"{i + 1}  {test}" if numbered else test, test)
         swatch.fill(qt.QColor.fromRgbF(*colour(list(case.sources).index(test))))
         name.setIcon(qt.QIcon(swatch))
         table.setVerticalHeaderItem(i, name)

@@ -1,6 +1,7 @@
 """Running ``Steps`` without blocking the interface."""
 
 import logging
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -111,10 +112,19 @@ class Runner:
         return future
 
 
+def for_the_panel(message: str) -> str:
+    """The library's messages name command-line flags."""
+    return (
+        f"{message} {_('In this panel, such options are under Advanced.')}"
+        if re.search(r"[ (]--[a-z]", message)
+        else message
+    )
+
+
 def sentence(error: Exception) -> str:
     """What to tell the user. Only what is our own fault goes to the log as well."""
     if isinstance(error, InputError | Cancelled):
-        return str(error)
+        return for_the_panel(str(error))
     if isinstance(error, MemoryError):
         return _("There is not enough memory for these inputs.")
     logging.error("SegConsensus failed", exc_info=error)

@@ -3,14 +3,17 @@
 import dataclasses
 from collections.abc import Mapping
 
+from SegConsensusLib.files.label_names import with_aliases
 from SegConsensusLib.model.case import check_source_count
 from SegConsensusLib.model.errors import InputError
-from SegConsensusLib.model.matching import Match, MatchOptions, match_structures
+from SegConsensusLib.model.matching import Match, match_structures
 from SegConsensusLib.model.source import Label
-from SegConsensusLib.study.options import Options
+from SegConsensusLib.study.options import CaseOptions, Options
 
 from .settings import Settings
 from .sources import input_labels, input_names
+
+_RULES = ("mapping", "match_by", "aliases")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,10 +33,12 @@ class Matching:
         picked: tuple[str, ...] = ()
         try:
             labels = dict(zip(input_names(inputs), map(input_labels, inputs)))
-            rules = {key: stored[key] for key in ("mapping", "match_by") if key in stored}
-            matches = match_structures(labels, MatchOptions(**rules))
+            rules = with_aliases(CaseOptions(**{key: stored[key] for key in _RULES if key in stored}))
+            matches = match_structures(labels, rules)
             if not settings.get("NonePicked"):
-                picked = tuple(match_structures(labels, MatchOptions(structures=stored.get("structures", ()), **rules)))
+                picked = tuple(
+                    match_structures(labels, dataclasses.replace(rules, structures=stored.get("structures")))
+                )
             check_source_count(len(inputs))
             if all(item.role != "rater" for item in inputs):
                 raise InputError("At least one source must be a rater.")

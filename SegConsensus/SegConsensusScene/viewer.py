@@ -183,6 +183,7 @@ class Viewer:
             self._set_visible("surface", False)
             return
         name = "{} against {}".format(*view.pair) if view.pair else "Spread of the raters"
+        in_slices = bool(view.pair) or min(self.case.grid.shape) == 1
         colours = colour_nodes(self.results)["diverging" if view.pair else "sequential"]
         with self.results.updating("surface", "vtkMRMLModelNode", f"{name}: {view.structure}") as node:
             node.SetAndObservePolyData(self.surface.mesh)
@@ -196,7 +197,7 @@ class Viewer:
             display.SetBackfaceCulling(False)
             display.SetAmbient(0.25)
             display.SetDiffuse(0.75)
-            display.SetVisibility2D(bool(view.pair))
+            display.SetVisibility2D(in_slices)
             display.SetSliceIntersectionThickness(4)
             display.EndModify(modifying)
             scale = legend(
@@ -204,7 +205,7 @@ class Viewer:
             )
             # In the slices the overlay's legend has the right-hand side.
             scale.SetPosition(0.02, 0.6)
-            scale.SetVisibility2D(bool(view.pair))
+            scale.SetVisibility2D(in_slices)
         self._set_visible("surface", True)
 
     def _built(self, view: View, _progress: Any) -> Surface | None:

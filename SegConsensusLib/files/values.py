@@ -44,7 +44,7 @@ def _labels(volume: Volume, channel: int, threshold: float | None) -> tuple[dict
             raise InputError("It holds NaN or infinite values, which are no labels.")
         # Resampling and NIfTI's scaling leave labels such as 1.9999: cutting off the fraction would make that 1.
         tolerance = max(_ROUNDING, min(0.51 * volume.step, 0.1))
-        if all(np.abs(part - np.rint(part)).max() <= tolerance for part in data) and high > tolerance:
+        if all(np.abs(part - np.rint(part)).max() <= tolerance for part in data) and not 0 < high <= tolerance:
             data = np.rint(data)
             if low > -0.5 and high < 2**32:
                 data = data.astype(np.min_scalar_type(round(high)))

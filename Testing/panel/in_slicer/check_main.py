@@ -281,3 +281,18 @@ def test_the_modules_own_self_test_passes(user):
 
     SegConsensus.SegConsensusTest().runTest()
     assert user.logic.evaluation is not None and qt.QApplication.activeModalWidget() is None
+
+
+def test_folders_of_masks_are_added_and_aliases_match_their_names(user):
+    ui = user.open("inputs")
+    for (rater, names), array in zip((("ann", ("liver", "spleen")), ("bob", ("Leber", "Milz"))), boxes(9, 12)):
+        for value, name in enumerate(names, 1):
+            sc.write(sc.read(array == value, spacing=1), user.folder / rater / f"{name}.nrrd")
+        user.answer(user.folder / rater)
+        user.click(ui.addFolder)
+    user.click(ui.apply)
+    assert "no structure in common" in user.message and "under Advanced" in user.message
+    (user.folder / "aliases.csv").write_text("alias,structure\nLeber,liver\nMilz,spleen\n")
+    user.type(user.panel.tab("inputs").options.editors["aliases"], str(user.folder / "aliases.csv"))
+    user.click(ui.apply)
+    assert user.logic.evaluation.summary["dice"] == [2 * 5 / (5 + 8), 1]
