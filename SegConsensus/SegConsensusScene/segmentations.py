@@ -13,6 +13,7 @@ from .volumes import Node, fill_image, to_matrix
 
 LABELMAP = "Binary labelmap"
 GEOMETRY = "Reference image geometry"
+UNPLACED = "SegConsensus.Unplaced"
 NOTES = "SegConsensus.Notes"
 
 
@@ -21,6 +22,8 @@ def add_source(scene: Node, source: Source) -> Node:
     node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", source.name)
     node.CreateDefaultDisplayNodes()
     set_segments(node, source)
+    if not source.grid.placed:
+        node.SetAttribute(UNPLACED, source.grid.unit)
     if source.notes:
         node.SetAttribute(NOTES, json.dumps(source.notes))
     return node

@@ -19,7 +19,7 @@ from SegConsensusLib.model.mask import Mask
 from SegConsensusLib.model.reconcile import common_grid, onto, spanning
 from SegConsensusLib.model.source import Label, Source, unused_name
 
-from .segmentations import GEOMETRY, LABELMAP, NOTES
+from .segmentations import GEOMETRY, LABELMAP, NOTES, UNPLACED
 from .steps import Steps
 from .volumes import Node, has_voxels, image_array, image_grid, moved, to_array, volume_grid, world_transform
 from .warp import warped
@@ -97,6 +97,11 @@ def node_source(node: Node, reference: Grid | None = None, fallback: Grid | None
         if _is_surface(node):
             segmentation, to_world = _rasterised(node, reference, fallback), np.eye(4)
         source = _segmentation_source(node.GetName(), segmentation, to_world)
+    if node.GetAttribute(UNPLACED) and not node.GetParentTransformNode():
+        # A picture or an Analyze file has no position of its own, and lies on the other sources voxel for voxel.
+        grid = dataclasses.replace(source.grid, placed=False, unit=node.GetAttribute(UNPLACED))
+        masks = {name: Mask(grid, mask.start, mask.data) for name, mask in source.structures.items()}
+        source = dataclasses.replace(source, grid=grid, structures=masks)
     return dataclasses.replace(source, notes=tuple(json.loads(node.GetAttribute(NOTES) or "[]")))
 
 

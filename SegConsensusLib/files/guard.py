@@ -11,7 +11,7 @@ from typing import Any
 
 import SimpleITK as sitk
 
-from ..model.errors import Cancelled, InputError
+from ..model.errors import Cancelled, InputError, MissingLibrary
 
 # Warning filters, the terminal and the error stack of ITK's NRRD library all belong to the whole process.
 _ONE_AT_A_TIME = threading.RLock()
@@ -63,14 +63,7 @@ def library(name: str, purpose: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError as error:
-        raise missing_library(name, purpose) from error
-
-
-def missing_library(name: str, purpose: str) -> InputError:
-    return InputError(
-        f"{purpose} needs the Python package {name}. Install it with `pip install {name}`, "
-        f'or in Slicer\'s Python console with slicer.util.pip_install("{name}").'
-    )
+        raise MissingLibrary(name, purpose) from error
 
 
 @contextlib.contextmanager

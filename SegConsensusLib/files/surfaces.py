@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..model.errors import MAX_VOXELS, InputError
+from ..model.errors import MAX_VOXELS, InputError, MissingLibrary
 from ..model.grid import Grid
 from ..model.mask import Mask
 from ..model.source import Label, Source
 from . import surface_process
 from .blocks import head
-from .guard import missing_library
 from .raster import NUDGE, filled, holding, lattice_near, whole_numbers_between
 from .registry import Request
 
@@ -56,7 +55,7 @@ def _mesh(path: Path, space: str) -> tuple[np.ndarray, np.ndarray, str]:
     except subprocess.TimeoutExpired as error:
         raise InputError(_DAMAGED) from error
     if done.returncode == surface_process.NO_VTK:
-        raise missing_library("vtk", "Reading surfaces")
+        raise MissingLibrary("vtk", "Reading surfaces")
     if done.returncode or not done.stdout.startswith(b"PK"):
         raise InputError(_DAMAGED)
     with np.load(io.BytesIO(done.stdout)) as mesh:

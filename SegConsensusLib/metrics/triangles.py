@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.errors import InputError
+from ..model.errors import MissingLibrary
 
 
 @cache
@@ -19,7 +19,7 @@ def case_triangles() -> tuple[np.ndarray, np.ndarray]:
         from vtkmodules.vtkCommonDataModel import vtkImageData
         from vtkmodules.vtkFiltersCore import vtkMarchingCubes
     except ImportError as error:
-        raise InputError("The point-to-surface distance needs VTK: pip install 'segconsensus[surfaces]'.") from error
+        raise MissingLibrary("vtk", "The point-to-surface distance") from error
     corners, image, cubes = np.zeros(8, np.uint8), vtkImageData(), vtkMarchingCubes()
     image.SetDimensions(2, 2, 2)
     image.GetPointData().SetScalars(numpy_to_vtk(corners))

@@ -9,5 +9,16 @@ class InputError(ValueError):
     """Something is wrong with a file, an array or an option. The message is a plain sentence for the user."""
 
 
+class MissingLibrary(InputError):
+    """A package that not every installation has is needed. Slicer's panel offers to install it."""
+
+    def __init__(self, package: str, purpose: str) -> None:
+        super().__init__(
+            f"{purpose} needs the Python package {package}. Install it with `pip install {package}`, "
+            f'or in Slicer\'s Python console with slicer.util.pip_install("{package}").'
+        )
+        self.package = package
+
+
 class Cancelled(Exception):
     """The ``progress`` callback asked to stop."""

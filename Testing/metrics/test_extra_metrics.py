@@ -87,7 +87,7 @@ import numpy, SegConsensusLib as sc
 print(sc.compare(numpy.eye(3), numpy.eye(3)[::-1], 1, "area", extra_metrics="added_path_length").apl_mm)
 sc.compare(numpy.eye(3), numpy.eye(3)[::-1], 1, extra_metrics="point_to_surface")"""
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout.strip() == "2.0" and "needs VTK: pip install 'segconsensus[surfaces]'" in run.stderr
+    assert run.stdout.strip() == "2.0" and "needs the Python package vtk" in run.stderr
 
 
 def test_the_extra_scores_appear_only_when_asked_for_and_then_in_both_tables():

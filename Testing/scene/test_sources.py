@@ -20,7 +20,7 @@ def maps():
 
 def same_scores(evaluation, expected):
     for column in ("dice", "assd_mm", "hausdorff_mm", "test_volume_ml"):
-        assert evaluation.pairwise[column] == pytest.approx(expected.pairwise[column])
+        assert evaluation.pairwise[column] == pytest.approx(expected.pairwise[column], nan_ok=True)
 
 
 def transform_node(scene, transform):
@@ -151,3 +151,18 @@ def test_a_source_becomes_a_node_that_slicer_exports_unchanged(scene, maps):
     node = add_source(scene, node_source(like))
     assert np.array_equal(exported(node, like), maps[0])
     assert segment_names(node) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("totalsegmentator/example_seg_fast.nii.gz", "formats/reencoded/labels_analyze.hdr"),
+        ("formats/dcmqi/liver.dcm", "formats/dcmqi/liver_seg.nrrd"),
+        ("formats/slicerio/Segmentation.seg.nrrd", "formats/slicerio/SegmentationOverlapping.seg.nrrd"),
+    ],
+)
+def test_files_that_are_added_to_the_scene_score_as_on_the_command_line(logic, data, names):
+    paths = [data / name for name in names]
+    found, expected = (way.evaluate(paths, methods="majority").pairwise for way in (logic, sc))
+    for column in ("dice", "assd_mm"):
+        assert sorted(found[column]) == pytest.approx(sorted(expected[column]))
