@@ -1,7 +1,6 @@
 """The function of one left ventricle according to each source, and how well the sources agree."""
 
 import dataclasses
-import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -99,11 +98,7 @@ def cardiac(
     evaluation = None
     if people and len(series) > 1:
         sources, resampled = _sources(series, hearts, compared, people)
-        metrics = options.extra_metrics
-        if importlib.util.find_spec("vtkmodules"):
-            metrics = tuple(dict.fromkeys((*metrics, "point_to_surface")))
-        else:
-            notes.append('Point-to-surface distances need VTK. Install it with: pip install "segconsensus[surfaces]"')
+        metrics = tuple(dict.fromkeys((*options.extra_metrics, "point_to_surface")))
         plain = CardiacOptions.of(options, extra_metrics=metrics, abstain=True, **_ALREADY_MATCHED)
         groups = ({name: sources[name] for name in group} for group in (people, programs))
         evaluation = evaluate(*groups, image=image, options=plain, progress=part(progress, 0.5, 1))

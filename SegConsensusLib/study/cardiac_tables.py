@@ -67,7 +67,7 @@ def accuracy_tables(pairwise: Table) -> dict[str, Table]:
             phase, part = STRUCTURES[row["structure"]]
             head = {"phase": phase, "structure": part} | {c: row[c] for c in ("test", "reference", "pair", "status")}
             fractions.append(head | {"fnvf": row["fnvf"], "fpvf": row["fpvf"]})
-            if "p2s_mm" in row and (row["pair"] != "rater-rater" or row["test"] > row["reference"]):
+            if row["pair"] != "rater-rater" or row["test"] > row["reference"]:
                 distances.append(head | {"border": _BORDERS[part], "p2s_mm": row["p2s_mm"]})
     tables = {"point_to_surface": distances, "volume_fractions": fractions}
     return {name: Table(rows) for name, rows in tables.items() if rows}

@@ -63,7 +63,7 @@ def write_tables(
     """Write a CSV file for each table, what ``more`` adds, and the record. What an earlier run wrote is removed."""
     earlier = _own_files(folder)
     record = {"format_version": FORMAT_VERSION, "versions": versions(), **record}
-    for leftover in folder.glob(".segconsensus-*") if earlier else ():
+    for leftover in folder.glob(".segconsensus-*") if record.get("kind") == "cohort" else ():  # From a killed run.
         shutil.rmtree(leftover, ignore_errors=True)
     given = [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]
     with atomic_folder(folder, force=True, inputs=given, last=RECORD) as stage:

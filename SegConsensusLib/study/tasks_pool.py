@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import InputError
+from ..model.errors import InputError, MissingLibrary
 from . import tasks_worker
 from .tasks_worker import READY, execute, failure
 
@@ -148,7 +148,7 @@ def on_dask(requests: Iterator[tuple[int, str]], address: str) -> Finished:
     try:
         import distributed
     except ImportError as error:
-        raise InputError('A scheduler needs Dask. Install it with: pip install "segconsensus[dask]"') from error
+        raise MissingLibrary("distributed", "A scheduler") from error
     try:
         client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
