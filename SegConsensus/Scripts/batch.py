@@ -6,6 +6,7 @@
 """
 
 import argparse
+import importlib
 import sys
 import traceback
 from pathlib import Path
@@ -33,7 +34,19 @@ def main(argv: list[str]) -> int:
     except InputError as error:
         print(f"segconsensus: error: {error}", file=sys.stderr)
         return 1
-    return cli.main(rest, lambda result: save_result(slicer.mrmlScene, result, own.save_scene, force=force))
+
+    def save(result: object) -> None:
+        save_result(slicer.mrmlScene, result, own.save_scene, force=force, images=_images(rest))
+
+    return cli.main(rest, save)
+
+
+def _images(argv: list[str]) -> list[Path]:
+    """The grey-value files that a command names, which a segmenter's result does not hold."""
+    parser = argparse.ArgumentParser()
+    importlib.import_module(f"SegConsensusLib.cli.{argv[0]}").arguments(parser)
+    given = vars(parser.parse_args(argv[1:]))
+    return given.get("frames") or ([given["image"]] if given.get("image") else [])
 
 
 if __name__ == "__main__":

@@ -17,7 +17,10 @@ _SHORT = 14
 
 
 class OptionsForm:
-    """``changed(name, value)`` is called after an edit; the value is None for the default, and is not yet checked."""
+    """``changed(name, value)`` is called after an edit; the value is None for the default, and is not yet checked.
+
+    If ``parent`` has a form layout already, the rows are added to that.
+    """
 
     def __init__(
         self,
@@ -29,12 +32,13 @@ class OptionsForm:
         self.changed = changed
         self.fields = {field.name: field for field in dataclasses.fields(options) if field.name not in without}
         self.editors: dict[str, Widget] = {}
-        outer = qt.QVBoxLayout(parent)
-        outer.setContentsMargins(0, 0, 0, 0)
-        outer.setSizeConstraint(qt.QLayout.SetMinimumSize)
+        layouts: dict[str, Widget] = {} if parent.layout() is None else {"": parent.layout()}
+        if not layouts:
+            outer = qt.QVBoxLayout(parent)
+            outer.setContentsMargins(0, 0, 0, 0)
+            outer.setSizeConstraint(qt.QLayout.SetMinimumSize)
         # A long form folds by the option sets that it inherits.
         owners = {name: kind for kind in options.__mro__ for name in vars(kind).get("__annotations__", ())}
-        layouts: dict[str, Widget] = {}
         for name in sorted(self.fields, key=lambda name: options.__mro__.index(owners[name])):
             field = self.fields[name]
             group = (owners[name].__name__.removesuffix("Options") or "General") if len(self.fields) > _SHORT else ""

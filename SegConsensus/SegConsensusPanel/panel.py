@@ -1,6 +1,7 @@
 """The module's panel: the tabs, and the progress bar and message that they share."""
 
 import contextlib
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,20 +11,30 @@ from slicer.i18n import tr as _
 from SegConsensusScene.session import Session
 from SegConsensusScene.steps import Steps
 
-from .inputs_tab import InputsTab
-from .judge_tab import JudgeTab
 from .live import LiveUpdate
-from .results_tab import ResultsTab
 from .runner import Runner, sentence
 from .tab import Tab
 from .widgets import load_ui, set_text
 
+# With the usual padding, not all titles fit in a narrow dock; and a tab with its own padding needs its own look.
+_NARROW_TABS = """
+QTabBar::tab { padding: 5px 8px; background: palette(window); border: 1px solid palette(mid); border-bottom: none;
+               border-top-left-radius: 3px; border-top-right-radius: 3px }
+QTabBar::tab:selected { background: palette(base) }
+QTabBar::tab:!selected { margin-top: 3px }
+"""
 
-def _pages() -> dict[str, tuple[str, type[Tab]]]:
+
+def _titles() -> dict[str, str]:
+    """The tab of the key "atlas" is ``atlas_tab.AtlasTab``."""
     return {
-        "inputs": (_("Inputs"), InputsTab),
-        "results": (_("Results"), ResultsTab),
-        "judge": (_("Judge"), JudgeTab),
+        "inputs": _("Inputs"),
+        "results": _("Results"),
+        "judge": _("Judge"),
+        "cohort": _("Cohort"),
+        "cardiac": _("Cardiac"),
+        "atlas": _("Atlas"),
+        "lesion": _("Lesion"),
     }
 
 
@@ -36,16 +47,16 @@ class Panel:
         self.runner = Runner(self._show_progress, self.fail)
         self.painter = Runner(lambda: None, self.fail)
         self.tabs: dict[str, Tab] = {}
-        self._pages = _pages()
-        self.keys = list(self._pages)
+        self.keys = list(_titles())
         self._refresh_soon = qt.QTimer()
         self._refresh_soon.setSingleShot(True)
         self._refresh_soon.connect("timeout()", self.refresh)
         self.live = LiveUpdate(self)
-        for title, _kind in self._pages.values():
+        for title in _titles().values():
             page = qt.QWidget()
             qt.QVBoxLayout(page).setContentsMargins(0, 0, 0, 0)
             self.ui.tabs.addTab(page, title)
+        self.ui.tabs.tabBar().styleSheet = _NARROW_TABS
         self.ui.tabs.connect("currentChanged(int)", lambda _index: self.refresh())
         self.ui.cancel.connect("clicked()", self._cancel)
         scene = session.scene
@@ -73,9 +84,10 @@ class Panel:
         self._refresh_soon.stop()
 
     def tab(self, key: str) -> Any:
-        """A tab, which is built when it is first needed."""
+        """A tab, which is imported and built when it is first needed."""
         if key not in self.tabs:
-            self.tabs[key] = self._pages[key][1](self)
+            module = importlib.import_module(f".{key}_tab", __package__)
+            self.tabs[key] = getattr(module, f"{key.capitalize()}Tab")(self)
             self.ui.tabs.widget(self.keys.index(key)).layout().addWidget(self.tabs[key].widget)
         return self.tabs[key]
 

@@ -49,9 +49,18 @@ def set_choices(combo: Widget, choices: Mapping[str, str] | Iterable[str], curre
 
 
 def set_text(label: Widget, text: str) -> None:
-    """A label without text takes no room."""
+    """A label without text takes no room, and one with a long path does not widen the dock."""
     label.text = text
+    policy = label.sizePolicy
+    policy.setHorizontalPolicy(qt.QSizePolicy.Ignored)
+    label.sizePolicy = policy
     label.setVisible(bool(text))
+
+
+def set_row_visible(field: Widget, visible: bool) -> None:
+    """Show or hide a row of a form, with its label."""
+    field.setVisible(visible)
+    field.parent().layout().labelForField(field).setVisible(visible)
 
 
 def column_title(name: str) -> str:

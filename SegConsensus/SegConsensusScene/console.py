@@ -16,13 +16,14 @@ from SegConsensusLib.study.evaluation import Evaluation
 from SegConsensusLib.study.options import Options
 
 from . import judging, loading, looking
+from .console_more import Segmenters, Studies
 from .session import Session
 from .sources import Input, is_input
 from .steps import run
 from .volumes import Node
 
 
-class Console:
+class Console(Segmenters, Studies):
     """``results[key]`` is a result node: "consensus", "overlay", "outlines", "surface", "table pairwise", ..."""
 
     def __init__(self, scene: Node) -> None:

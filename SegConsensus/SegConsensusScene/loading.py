@@ -72,6 +72,9 @@ def opening(session: Session, evaluation: Evaluation) -> Steps[None]:
     case, scene = evaluation.case, session.scene
     for node in [node for node in scene.GetNodes() if node.GetAttribute(_OPENED)]:
         if node.GetAttribute(_OPENED) == fingerprint(node):
+            # Whoever goes through a cohort case by case would otherwise collect these.
+            for display in [node.GetNthDisplayNode(i) for i in range(node.GetNumberOfDisplayNodes())]:
+                scene.RemoveNode(display)
             session.results.remove(node)
     volume = None if evaluation.image is None else add_image(scene, evaluation.image, "Image")
     inputs = []

@@ -5,6 +5,7 @@ import time
 import ctk
 import qt
 import slicer
+import vtk
 
 _ERRORS = []
 
@@ -115,6 +116,39 @@ class User:
         self.click(inputs.apply)
         assert self.current_tab == "results", self.message
         return self.panel.tab("results").ui
+
+    def click_in_slice(self, ras):
+        """Scroll the red view to a point, and click on it."""
+        widget = slicer.app.layoutManager().sliceWidget("Red")
+        node, view = widget.mrmlSliceNode(), widget.sliceView()
+        node.JumpSliceByOffsetting(*ras)
+        self.wait()
+        to_view = vtk.vtkMatrix4x4()
+        vtk.vtkMatrix4x4.Invert(node.GetXYToRAS(), to_view)
+        x, y = (round(value) for value in to_view.MultiplyPoint([*ras, 1])[:2])
+        interactor = view.interactor()
+        interactor.SetEventPosition(x, y)
+        for event in (interactor.MouseMoveEvent, interactor.LeftButtonPressEvent, interactor.LeftButtonReleaseEvent):
+            event()
+        self.wait()
+
+    def reopen_scene(self):
+        """Save the scene, close it and open it again."""
+        path = str(self.folder / "scene.mrb")
+        assert slicer.util.saveScene(path)
+        self.scene.Clear()
+        self.wait()
+        slicer.util.loadScene(path)
+        self.wait()
+
+    def column(self, table, number):
+        return [table.item(row, number).text() for row in range(table.rowCount)]
+
+    def fits_the_dock(self):
+        """Whether nothing has widened the dock or must be scrolled to sideways, tab titles included."""
+        dock, bar = slicer.util.findChild(slicer.util.mainWindow(), "PanelDockWidget"), self.panel.ui.tabs.tabBar()
+        right = self.panel.widget.mapTo(dock, qt.QPoint(self.panel.widget.width, 0)).x()
+        return right <= dock.width <= 450 and bar.sizeHint.width() <= bar.width
 
     def screenshot(self, path, widget=None):
         self.wait()

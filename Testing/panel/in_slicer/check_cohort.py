@@ -1,0 +1,84 @@
+"""The Cohort tab, by mouse."""
+
+import importlib.util
+import shutil
+
+from SegConsensusLib.study.cohort import cohort
+from study_phantoms import write_study
+
+
+def chosen(user):
+    ui = user.open("cohort")
+    assert not ui.run.enabled and "study" in ui.why.text
+    user.answer(write_study(user.folder / "study"))
+    user.click(ui.studyFolder)
+    user.type(ui.out, f'"{user.folder / "out"}"')
+    return ui
+
+
+def test_a_dry_run_a_run_a_case_in_the_views_and_a_resumed_run(user):
+    ui = chosen(user)
+    user.click(ui.dryRun)
+    assert "Algorithms: model" in ui.preview.plainText and not (user.folder / "out").exists()
+    user.click(ui.run)
+    expected = cohort(user.folder / "study")
+    assert (user.folder / "out" / "summary.csv").read_bytes() == expected.summary.to_csv().encode()
+    assert user.column(ui.cases, 0) == ["case3", "case1", "case2", "case0"] and user.fits_the_dock()
+    assert ui.finding.text.startswith("3 of 4 cases") and "bob.nrrd" in ui.cases.item(0, 1).text()
+    user.click_cell(ui.cases, 0, 0)
+    assert "bob.nrrd" in user.message
+    user.click_cell(ui.cases, 1, 0)
+    assert user.logic.evaluation.pairwise["dice"] == expected.pairwise.where(case="case1")["dice"]
+    user.choose(ui.table, "Pairwise")
+    user.click(ui.showTable)
+    assert user.logic.results["cohort table pairwise"].GetNumberOfRows() == len(expected.pairwise)
+    shutil.copy(user.folder / "study/case0/bob.nrrd", user.folder / "study/case3")
+    user.click(ui.run)
+    assert user.message == "3 of 4 cases were already done." and ui.finding.text.startswith("4 of 4 cases")
+    user.reopen_scene()
+    ui = user.open("cohort")
+    assert user.column(ui.cases, 0) == ["case1", "case2", "case0", "case3"] and ui.run.enabled
+
+
+def test_a_manifest_is_picked_and_a_source_is_named_as_the_algorithm(user):
+    ui, manifest = chosen(user), user.folder / "study.csv"
+    manifest.write_text("Case;Source;Path\n007;ann;study/case0/ann.nrrd\n007;bob;study/case0/bob.nrrd\n")
+    user.answer(manifest)
+    user.click(ui.studyManifest)
+    user.type(user.panel.tab("cohort").first.editors["algorithms"], "bob")
+    user.click(ui.run)
+    assert (user.column(ui.cases, 0), user.column(ui.cases, 2)) == (["007"], ["bob"])
+
+
+def test_other_results_are_replaced_only_if_the_user_says_so_and_finished_ones_open(user):
+    ui, record = chosen(user), user.folder / "out" / "run.json"
+    record.parent.mkdir()
+    record.write_text('{"kind": "cardiac"}')
+    user.answer("No")
+    user.click(ui.run)
+    assert record.read_text() == '{"kind": "cardiac"}' and not ui.result.visible
+    user.answer("Yes")
+    user.click(ui.run)
+    user.scene.Clear()
+    user.wait()
+    assert not ui.result.visible
+    user.answer(record.parent)
+    user.click(ui.open)
+    assert ui.cases.visible and ui.cases.rowCount == 4
+
+
+def test_bad_cores_a_declined_install_of_dask_and_cancel_each_stop_a_run(user):
+    ui = chosen(user)
+    user.type(ui.jobs, "many")
+    user.click(ui.run)
+    assert "whole number" in user.message
+    user.type(ui.jobs, "2")
+    if not importlib.util.find_spec("distributed"):
+        user.type(ui.scheduler, "cluster")
+        user.answer("Cancel")
+        user.click(ui.run)
+        assert not (user.folder / "out").exists() and not user.message
+        user.type(ui.scheduler, "")
+    user.click(ui.run, wait=False)
+    user.click(user.panel.ui.cancel)
+    assert user.message == "Cancelled." and not ui.result.visible
