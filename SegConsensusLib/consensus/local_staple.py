@@ -71,15 +71,22 @@ def _blocks(votes: Votes, window_voxels: int) -> tuple[np.ndarray, Any]:
 
     frame, spacing = votes.frame, np.array(votes.grid.spacing)
     width = np.maximum(np.rint(window_voxels / 3 * spacing[frame.finest] / spacing), 1).astype(int)
-    shape = frame.box_shape // width + 3
+    shape = frame.box_shape // width + 5
     strides = np.array([shape[1] * shape[2], shape[2], 1])
-    places, block = np.unique(
-        ((frame.indices(votes.disputed) - frame.box_start) // width + 1) @ strides, return_inverse=True
-    )
+    indices = (frame.indices(votes.disputed) - frame.box_start).T
+    along = [_centred(length, step).take(index) for length, step, index in zip(frame.box_shape, width, indices)]
+    places, block = np.unique(strides @ along, return_inverse=True)
     around = places[:, None] + (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ strides
     found = np.minimum(places.searchsorted(around), len(places) - 1)
     there = places[found] == around
     return block, sparse.csr_array((np.ones(there.sum(), int), (there.nonzero()[0], found[there])), (len(places),) * 2)
+
+
+def _centred(length: int, width: int) -> np.ndarray:
+    """The block of each place on an axis, from 1 up. Blocks start from the middle, so a flip leaves them the same."""
+    offset = np.arange(length) - length // 2
+    block = np.sign(offset) * ((np.abs(offset) + (width - 1) // 2) // width) if length % 2 else offset // width
+    return block - block[0] + 1
 
 
 def _drew(votes: Votes, patterns: np.ndarray) -> np.ndarray:

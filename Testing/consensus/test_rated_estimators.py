@@ -52,7 +52,9 @@ def test_local_staple_equals_a_map_staple_in_each_window(shape, n, batch, monkey
     rng = np.random.default_rng(n)
     masks, modes = np.array(oracles.blobs(rng, shape, n)), rng.uniform(0.7, 0.95, (2, n))
     disputed = masks.any(axis=0) & ~masks.all(axis=0)
-    blocks = (np.argwhere(disputed) - np.argwhere(masks.any(axis=0)).min(axis=0)) // 3
+    drawn = np.argwhere(masks.any(axis=0))
+    middle = (drawn.min(axis=0) + drawn.max(axis=0)) / 2  # A block's middle if it is a voxel, else where two meet.
+    blocks = (np.argwhere(disputed) - middle + 1.5 * (middle % 1 == 0)) // 3
     drew, expected = masks[:, disputed], np.empty(len(blocks))
     for block in np.unique(blocks, axis=0):
         steps = np.abs(blocks - block).max(axis=1)
@@ -62,6 +64,13 @@ def test_local_staple_equals_a_map_staple_in_each_window(shape, n, batch, monkey
     result = sc.local_staple(list(masks), window_voxels=9, prior_weight=0.5, sensitivity=modes[0], specificity=modes[1])
     assert np.asarray(result.probability)[disputed] == pytest.approx(expected, abs=1e-4)
     assert np.array_equal(np.asarray(result)[~disputed], masks[0][~disputed]) and result.converged
+
+
+@pytest.mark.parametrize("window", [3, 6, 9, 12])
+def test_local_staple_is_the_same_when_the_image_is_flipped(window):
+    masks = oracles.blobs(np.random.default_rng(window), (7, 14, 17), 4, noise=1)
+    results = [sc.local_staple(given, window_voxels=window) for given in (masks, [np.flip(mask) for mask in masks])]
+    assert np.asarray(results[0].probability) == pytest.approx(np.flip(results[1].probability), abs=1e-5)
 
 
 def test_local_staple_beats_global_methods_where_each_rater_is_careful_in_one_part():
