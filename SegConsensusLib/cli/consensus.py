@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> Consensus:
         if method not in METHODS_USING[name]:
             flag = (options.__dataclass_fields__[name].metadata["flag"] or name).replace("_", "-")
             raise InputError(f"--{flag} does not apply to --method {method}; leave one of them out.")
-    inputs = [path for path in (*args.raters, args.reference, options.prior_volume) if path]
+    inputs = [path for path in (*args.raters, args.reference, options.prior_volume, options.aliases) if path]
     check_output(args.out, force=args.force, inputs=inputs)
     if args.probability:
         name = args.probability.name.lower()
@@ -45,6 +45,9 @@ def run(args: argparse.Namespace) -> Consensus:
     with progress_bar(args) as progress:
         consensus = fuse(args.raters, method, reference=args.reference, options=options, progress=progress)
         probability = _probability(consensus) if args.probability else None
+        if probability:  # Only now are the files known that a folder or a header brought with it.
+            inputs += consensus.source_files
+            check_output(args.probability, force=args.force, inputs=inputs)
         write(consensus, args.out, force=args.force, inputs=inputs, reference=args.reference)
         if probability:
             write_intensities(probability.to_image(), args.probability, force=args.force, inputs=inputs)

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -51,7 +51,7 @@ class Jury:
 
     @cached_property
     def votes(self) -> dict[str, Votes]:
-        return {structure: self._one_vote_each(structure) for structure in self.readings}
+        return {structure: self.one_vote_each(structure) for structure in self.readings}
 
     def weights(self, structure: str) -> np.ndarray:
         """The part of a vote that each reading has."""
@@ -59,12 +59,12 @@ class Jury:
         readings = Counter(voters)
         return np.array([1 / readings[voter] for voter in voters])
 
-    def shares(self, structure: str) -> np.ndarray:
-        """The fuzzy truth for each pattern of ``readings``."""
+    def shares(self, structure: str, among: Collection[str] | None = None) -> np.ndarray:
+        """The fuzzy truth for each pattern of ``readings``, made by all voters or by those ``among`` some."""
         readings = self.readings[structure]
-        if len(self.voters) == len(self.members):
+        if among is None and len(self.voters) == len(self.members):
             return readings.sizes / readings.n
-        weights = self.weights(structure)
+        weights = self.weights(structure) * [among is None or self.voter[name] in among for name in readings.names]
         return (readings.total(0 * weights, weights) / weights.sum()).round(12)
 
     def fuzzy(self, structure: str) -> Field:
@@ -91,20 +91,21 @@ class Jury:
         if exclusive:
             estimates.update(zip(plain, _separated([estimates[s] for s in plain], [self.votes[s] for s in plain])))
         notes = (TWO_RATERS,) * (method == "staple" and len(self.voters) == 2)
-        return Consensus(method, estimates, self.case.labels, (*self.case.notes, *notes))
+        return Consensus(method, estimates, self.case.labels, (*self.case.notes, *notes), self.case.files)
 
-    def _one_vote_each(self, structure: str) -> Votes:
+    def one_vote_each(self, structure: str, among: Collection[str] | None = None) -> Votes:
         """Each voter's mask is the majority of their readings; where those are evenly split, that of all votes.
 
-        Leaving ties out would shrink everyone who read twice to the overlap of their two readings.
+        Leaving ties out would shrink everyone who read twice to the overlap of their two readings. With ``among``,
+        the other voters have no part in it.
         """
         readings = self.readings[structure]
         voters = [self.voter[name] for name in readings.names]
-        if tuple(voters) == readings.names:
+        if among is None and tuple(voters) == readings.names:
             return readings
-        favoured = self.shares(structure) > 0.5
+        favoured = self.shares(structure, among) > 0.5
         masks = {}
-        for voter, count in Counter(voters).items():
+        for voter, count in Counter(voter for voter in voters if among is None or voter in among).items():
             own = [i for i, other in enumerate(voters) if other == voter]
             drawn = np.sum([readings.drew(i) for i in own], axis=0)
             masks[voter] = readings.mask(2 * drawn + favoured > count) if count > 1 else readings.masks[own[0]]

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,14 @@ class Consensus:
 
     With one structure, the estimate's attributes (``mask``, ``probability``, ``sensitivity``, ...) are also the
     consensus's own. With several, ``mask`` is a label map and each of the others is a dict by structure.
+    ``source_files`` are those that it was made from, which writing it must spare.
     """
 
     method: str
     estimates: Mapping[str, Estimate]
     labels: Mapping[str, Label] = dataclasses.field(repr=False)
     notes: tuple[str, ...] = ()
+    source_files: tuple[Path, ...] = ()
 
     def __getitem__(self, structure: str | int) -> Estimate:
         return self.estimates[str(structure)]

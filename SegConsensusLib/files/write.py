@@ -39,7 +39,7 @@ def write(
     A DICOM SEG refers to images: ``reference`` is their folder, or one of them.
     """
     source, name = read(item), Path(path).name.lower()
-    inputs = [*inputs, *source.files]
+    inputs = [*inputs, *source.files, *getattr(item, "source_files", ())]
     check_output(path, force=force, inputs=inputs)
     if name.endswith(".dcm"):
         _write_dicom(source, path, reference, force, inputs)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from .errors import MAX_SOURCES, MAX_STRUCTURES, InputError
@@ -78,6 +80,11 @@ class Case:
     @property
     def structures(self) -> tuple[str, ...]:
         return tuple(self.masks)
+
+    @cached_property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that the sources were read from; absolute, so that outputs spare them from any working folder."""
+        return tuple(path.absolute() for source in self.sources.values() for path in source.files)
 
     def role(self, source: str) -> str:
         return "algorithm" if source in self.algorithms else "rater"

@@ -77,8 +77,7 @@ def evaluate(
         pairwise += rows[0]
         against += rows[1]
     tables = {"pairwise": _table(pairwise), "against_consensus": _table(against)}
-    paths = tuple(path.absolute() for source in case.sources.values() for path in source.files)
-    evaluation = Evaluation(case, options, jury, consensus, tables, image, truths, files=files, source_files=paths)
+    evaluation = Evaluation(case, options, jury, consensus, tables, image, truths, files=files)
     for name, build in TABLES.items():
         if (table := build(evaluation)) is not None:
             tables[name] = table

@@ -39,7 +39,7 @@ class Evaluation:
 
     ``image`` is the grey-value image as a SimpleITK image, or None. ``truths`` is by structure, source and method.
     ``findings`` is by analysis, and ``files`` holds the paths of the inputs that are no sources, by keyword.
-    These and ``source_files`` are absolute, so that saving spares them from any working folder.
+    These are absolute, so that saving spares them from any working folder.
     """
 
     case: Case
@@ -51,7 +51,6 @@ class Evaluation:
     truths: Mapping[str, Mapping[str, Mapping[str, Truth]]] = dataclasses.field(default_factory=dict)
     findings: Mapping[str, Findings] = dataclasses.field(default_factory=dict)
     files: Mapping[str, Path] = dataclasses.field(default_factory=dict)
-    source_files: tuple[Path, ...] = ()
 
     def __getattr__(self, name: str) -> Table:
         tables = vars(self).get("tables", {})

@@ -47,7 +47,7 @@ def save(
     also: Callable[[Evaluation, Path], object] | None = None,
 ) -> Path:
     check_folder(folder, force=force)
-    inputs = [*evaluation.source_files, *evaluation.files.values()]
+    inputs = [*evaluation.case.files, *evaluation.files.values()]
     earlier = _earlier_outputs(folder) | {path.resolve() for path in report_files(folder) if force}
     with atomic_folder(folder, force=force, inputs=inputs, last=RECORD) as stage:
         write_results(evaluation, stage, nifti=nifti, progress=part(progress, 0, 0.5 if also else 1))

@@ -219,3 +219,19 @@ def test_the_demo_finds_its_algorithms_leak_and_its_files_give_the_same_verdict(
     assert rows("out/verdict.csv") == rows("demo/verdict.csv")
     before = contents()
     assert main(["demo"]) == 1 and contents() == before
+
+
+@pytest.mark.parametrize(
+    "outputs", [["--out", "ann/liver.nii.gz"], ["--out", "new.nrrd", "--probability", "bob/liver.nii.gz"]]
+)
+def test_a_consensus_never_replaces_a_mask_in_a_raters_folder(maps, outputs, capsys):
+    for name, array in zip(("ann", "bob"), maps):
+        sc.write(array > 0, f"{name}/liver.nii.gz")
+    before = contents()
+    assert main(["consensus", "ann", "bob", *outputs, "--force"]) == 1
+    assert "is one of the inputs" in capsys.readouterr().err and contents() == before
+
+
+def test_writing_a_consensus_from_python_spares_its_inputs():
+    with pytest.raises(sc.InputError, match="is one of the inputs"):
+        sc.write(sc.vote(RATERS), RATERS[0], force=True)
