@@ -128,3 +128,21 @@ def test_the_subsets_of_a_crowd_are_sampled_and_settle():
     assert len(table) <= 20 and max(table["subsets"]) == 20 and table["sampled"][0]
     assert table["mean_fuzzy_dice"] == sorted(table["mean_fuzzy_dice"])
     assert (table[-1]["raters"], table[-1]["mean_dice"]) == (40, 1)
+
+
+@pytest.mark.parametrize("method", ["majority", "staple"])
+def test_a_subset_of_raters_who_read_twice_is_fused_as_if_the_others_were_not_there(method):
+    masks = dict(zip(("a1", "a2", "b1", "b2", "c1", "c2", "d1"), readings(7)))
+
+    def fused(people):
+        own = {name: mask for name, mask in masks.items() if name[0] in people}
+        rater_of = {name: name[0] for name in own}
+        return np.array([sc.fuse(own, method, rater_of=rater_of), sc.fuzzy_truth(own, rater_of=rater_of)], float)
+
+    rater_of = {name: name[0] for name in masks}
+    table = sc.evaluate(masks, spacing=SPACING, rater_of=rater_of, analyses="subsets", subset_method=method).subsets
+    assert table["raters"] == [2, 3, 4]
+    for row in table:
+        subsets = itertools.combinations("abcd", row["raters"])
+        expected = np.mean([list(map(fuzzy_dice, fused(people), fused("abcd"))) for people in subsets], axis=0)
+        assert [row["mean_dice"], row["mean_fuzzy_dice"]] == pytest.approx(expected)

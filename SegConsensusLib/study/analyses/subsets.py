@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...consensus.options import ConsensusOptions
+from ...consensus.jury import Jury
 from ...consensus.registry import ESTIMATORS
 from ...metrics.overlap import ratio
 from ...model.mask import shared_box
@@ -30,7 +30,7 @@ def analyse(evaluation: Evaluation, progress: Progress | None) -> Findings:
             continue
         # The sample must not depend on the order of the inputs, which is all that names the arrays among them.
         order = sorted(range(votes.n), key=lambda r: _content(votes, r))
-        compare = _comparison(votes, options.subset_method, jury.options)
+        compare = _comparison(jury, structure, options.subset_method)
         for size in _sizes(votes.n):
             report(progress, (i + size / (votes.n + 1)) / len(jury.votes), f"Subsets of {size} raters")
             dice, fuzzy, voxels = zip(*map(compare, _subsets(order, size, options.max_subsets)))
@@ -76,25 +76,24 @@ def _subsets(raters: Sequence[int], size: int, most: int) -> list[tuple[int, ...
     return sorted(drawn)
 
 
-def _comparison(
-    votes: Votes, method: str, options: ConsensusOptions
-) -> Callable[[Sequence[int]], tuple[float, float, float]]:
+def _comparison(jury: Jury, structure: str, method: str) -> Callable[[Sequence[int]], tuple[float, float, float]]:
     """From a subset to the Dice of its consensus and of its fuzzy truth with those of all, and its consensus's size."""
-    counts, share = votes.counts, votes.sizes / votes.n
+    votes, counts, share = jury.votes[structure], jury.readings[structure].counts, jury.shares(structure)
     most, fuzzy_size = counts * (share > 0.5), float(counts @ share)
     fuse = ESTIMATORS[method].fuse
-    whole = None if method == "majority" else fuse(votes, options).mask
+    # Where each voter read once, the majority follows from the shares, and no mask has to be made.
+    counted = method == "majority" and votes.n == jury.readings[structure].n
+    whole = None if counted else fuse(votes, jury.options).mask
     whole_size = float(most.sum()) if whole is None else whole.count
 
     def compare(subset: Sequence[int]) -> tuple[float, float, float]:
-        bits = np.packbits(np.bincount(subset, minlength=votes.n) > 0, bitorder="little")
-        mine = np.bitwise_count(votes.patterns & bits[:, None]).sum(axis=0, dtype=np.uint16) / len(subset)
+        among = {votes.names[r] for r in subset}
+        mine = jury.shares(structure, among)
         fuzzy = ratio(2 * float(counts @ np.minimum(mine, share)), float(counts @ mine) + fuzzy_size)
         if whole is None:
             size, shared = float(counts @ (mine > 0.5)), float(most @ (mine > 0.5))
         else:
-            some = Votes([votes.masks[r] for r in subset], [votes.names[r] for r in subset])
-            mask = whole if len(subset) == votes.n else fuse(some, options).mask
+            mask = whole if len(subset) == votes.n else fuse(jury.one_vote_each(structure, among), jury.options).mask
             here, there = shared_box(mask.start, mask.data.shape, whole.start, whole.data.shape)
             size, shared = mask.count, int(np.count_nonzero(mask.data[here] & whole.data[there]))
         return ratio(2 * shared, size + whole_size), fuzzy, size
