@@ -33,6 +33,7 @@ class Candidate:
     screening: float = math.nan
     matrix: np.ndarray = dataclasses.field(default_factory=lambda: np.eye(4))
     failure: str = ""
+    is_target: bool = False
     grid: Grid = dataclasses.field(init=False)
     kept: Field | None = None
     masks: dict[str, Mask] = dataclasses.field(default_factory=dict)
@@ -94,6 +95,7 @@ def _screen(
                 raise InputError("Only one of it and the image to segment has a voxel size. Give spacing=.")
             overview = linear.overview(image)
             candidate.matrix, candidate.screening = best_shift(target, overview)
+            candidate.is_target = np.array_equal(overview.data, target.data)
             overviews[candidate] = overview
             if kept_bytes + image.data.nbytes <= _KEPT_BYTES:
                 candidate.kept, kept_bytes = image, kept_bytes + image.data.nbytes

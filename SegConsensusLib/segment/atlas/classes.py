@@ -30,7 +30,7 @@ class Classes:
         low, high = np.maximum(np.subtract(start, 1), 0), np.minimum(np.add(start, shape) + 1, grid.shape)
         data = np.zeros(high - low, np.uint16)
         for structure, mask in masks.items():
-            mine, theirs = shared_box(mask.start, mask.data.shape, low, data.shape)
+            mine, theirs = shared_box(mask.start, mask.data.shape, low.tolist(), data.shape)
             before = data[theirs][mask.data[mine]]
             after = np.zeros(len(self.members), np.uint16)
             for old in np.flatnonzero(np.bincount(before)):

@@ -22,6 +22,15 @@ _PASSES = 1.5
 _RATE = 4e-3
 _DECAY = 0.1
 _MOST_PRIORS = 8
+_MOST_TRUST = 0.45
+_HALF_TRUST_VOXELS = 400
+
+
+def trust(tile: Tile, counts: np.ndarray) -> np.ndarray:
+    """The network's share of the say at each disputed voxel: little where a structure is too small to learn from."""
+    voted = counts.reshape(tile.classes, -1)[:, tile.disputed] > 0
+    smallest = np.where(voted, voted.sum(axis=1, keepdims=True), np.inf).min(axis=0)
+    return _MOST_TRUST * smallest / (smallest + _HALF_TRUST_VOXELS)
 
 
 def corrected_vote(tile: Tile, counts: np.ndarray) -> np.ndarray:

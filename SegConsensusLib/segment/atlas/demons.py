@@ -13,11 +13,13 @@ from ...model.grid import Grid
 from ...model.mask import Field
 from .filters import coarser, fineness, finest, resized, smoothed
 from .prepare import sample
+from .similarity import as_sharp_as
 from .warp import Sampler, composed, rescaled
 
 _COARSEST_WIDTH = 12
 _STEP = 1.5
 _MOMENTUM = 0.7
+_INTERPOLATION_BLUR = 0.47
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,11 +27,11 @@ class Demons:
     """Widths are Gaussian sigmas, in the finest step of each level."""
 
     diffeomorphic: bool = False
-    stiffness: float = 0.9
-    fluid: float = 1.0
-    window: float = 1.7
+    stiffness: float = 1.0
+    fluid: float = 0.7
+    window: float = 1.2
     coarse_iterations: int = 20
-    iterations: int = 12
+    iterations: int = 20
 
     def displacement(self, fixed: Field, moving: np.ndarray, seen: np.ndarray | None = None) -> np.ndarray:
         """For each voxel, the step in voxels to its match in ``moving``. Only voxels that are ``seen`` pull."""
@@ -67,6 +69,8 @@ class Demons:
         fine = fineness(grid)
         window, per_axis = self.window * fine, fine.astype(np.float32)[:, None, None, None]
         floor = contrast_floor(fixed, window)
+        # Else the demons squeeze a blurred edge to steepen it, and thin structures beside it collapse.
+        moving = as_sharp_as(fixed, moving, fine, _INTERPOLATION_BLUR)
         fixed = _normalised(fixed, window, floor)
         speed = np.zeros_like(field)
         for _ in range(iterations):

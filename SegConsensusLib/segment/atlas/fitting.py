@@ -10,7 +10,7 @@ from ...model.errors import InputError
 from ...model.mask import Field
 from . import linear
 from .demons import Demons
-from .filters import box_mean, finest, radii, shrunk, step_for
+from .filters import box_mean, finest, radii, resized, shrunk, step_for
 from .options import AtlasOptions
 from .prepare import standardised
 from .similarity import correlation, in_contrast_of, nmi
@@ -54,15 +54,18 @@ class Fitter:
             with contextlib.suppress(InputError):  # A box without features keeps the whole image's registration.
                 part = linear.overview(image)
                 matrix = linear.best_of(self._overview, part, [matrix, linear.refined(self._overview, part, matrix)])
-        displacement = None
+        displacement = pulled = None
         if options.deformable != "none":
             small = self._small
             moving, seen = Warp(small.grid, matrix).image(_no_finer(image, finest(small.grid)))
             moving = in_contrast_of(small.data, _like(small.data, moving, seen), seen)
             demons = Demons(diffeomorphic=options.deformable == "diffeomorphic", stiffness=options.stiffness)
             displacement = demons.displacement(small, moving, seen)
+            pulled = None if seen.all() else resized(seen.astype(np.float32), grid.shape) > 0.5
         warp = Warp(grid, matrix, displacement)
         (moved, seen), classes = warp.image(_no_finer(image, finest(grid))), warp.labels(labels)
+        if pulled is not None:  # Where nothing pulled, the deformation has only drifted.
+            seen &= pulled
         classes *= seen
         if not classes.any():
             return None

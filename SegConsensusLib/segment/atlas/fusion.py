@@ -11,6 +11,7 @@ from ...consensus.options import ConsensusOptions
 from ...model.case import Case
 from ...model.grid import Grid, Index
 from ...model.mask import Box, Field, Mask, occupied_box
+from ...model.matching import Match
 from ...model.progress import Progress, report
 from ...model.source import Label, Source
 from . import correction
@@ -20,9 +21,9 @@ from .filters import fineness, radii, smoothed
 from .fitting import Warped
 from .options import FUSIONS, AtlasOptions
 from .patches import Tile, joint_fusion, patch_vote
+from .similarity import as_sharp_as
 
 _TILE_WIDTH = {2: 256, 3: 56}
-_CORRECTION_SHARE = 0.4
 _SMOOTHING = 0.5
 
 
@@ -78,12 +79,12 @@ def _shares(target: Field, atlases: Sequence[Warped], box: Box, options: AtlasOp
     disputed[inner] = counts[:, *inner].max(axis=0) < len(atlases)
     if options.fusion in ("joint", "patch") and disputed.any():
         fine, own = fineness(grid), _with_rim(target.data, box, rim)
-        images = np.array([_with_rim(atlas.image, box, rim) for atlas in atlases], np.float32)
+        images = np.array([as_sharp_as(own, _with_rim(a.image, box, rim).astype(np.float32), fine) for a in atlases])
         floor = contrast_floor(own, 2 * fine) / 6
         tile = Tile(own, images, labels, len(present), np.flatnonzero(disputed), fine, floor)
         fused = (joint_fusion if options.fusion == "joint" else patch_vote)(tile, patch, search)
         if options.correction and len(atlases) >= correction.LEAST_ATLASES:
-            fused += _CORRECTION_SHARE * (correction.corrected_vote(tile, counts) - fused)
+            fused += correction.trust(tile, counts) * (correction.corrected_vote(tile, counts) - fused)
         shares[:, disputed] = fused
         # No voxel gets a label that no atlas has there.
         fused = (
@@ -126,7 +127,7 @@ def _by_estimator(
         return Fused({}, {})
     sources = {name: Source(name, grid, masks, dict.fromkeys(masks, Label())) for name, masks in drawn.items()}
     masks = {s: {name: own.get(s) or Mask.empty(grid) for name, own in drawn.items()} for s in labels}
-    matches = {s: {name: (s,) for name, own in drawn.items() if s in own} for s in labels}
+    matches: dict[str, Match] = {s: {name: (s,) for name, own in drawn.items() if s in own} for s in labels}
     case = Case(grid, tuple(sources), (), masks, labels, matches, sources)
     jury = Jury(case, case.raters, ConsensusOptions(at_least=options.at_least))
     estimates = jury.consensus(options.fusion, progress).estimates

@@ -63,10 +63,11 @@ def refined(target: Field, atlas: Field, matrix: np.ndarray) -> np.ndarray:
 
 def best_of(target: Field, atlas: Field, matrices: list[np.ndarray]) -> np.ndarray:
     """The matrix that gives the most shared information. A small overlap matches by chance, so it counts for less."""
+    enough = 0.7 * min(target.grid.size, atlas.grid.size * atlas.grid.voxel_ml / target.grid.voxel_ml)
 
     def merit(matrix: np.ndarray) -> float:
         moved, seen = Warp(target.grid, matrix).image(atlas)
-        return (nmi(target.data[seen], moved[seen]) - 1) * float(seen.mean())
+        return (nmi(target.data[seen], moved[seen]) - 1) * min(1, float(seen.sum()) / enough)
 
     return max(matrices, key=merit) if len(matrices) > 1 else matrices[0]
 

@@ -42,7 +42,7 @@ class AtlasOptions(MatchOptions, PreparationOptions):
         between=(0.001, 1),
     )
     at_least: int | None = option(None, "the k of the fusion at_least", kind=int, between=(1, MAX_SOURCES))
-    best: int = option(25, "fuse this many atlases: those that fit best", between=(1, MAX_SOURCES))
+    best: int = option(20, "fuse this many atlases: those that fit best", between=(1, MAX_SOURCES))
     similarity: str = option(
         "correlation",
         "what ranks the registered atlases; nmi is normalised mutual information",
@@ -54,10 +54,10 @@ class AtlasOptions(MatchOptions, PreparationOptions):
     exclude: tuple[str, ...] = option((), "leave out the atlas of this name", kind=str, many=True)
     deformable: str = option(
         "demons",
-        "demons: fast symmetric demons; diffeomorphic: slower, and never folds; none: affine only",
+        "demons: fast symmetric demons; diffeomorphic: slower, and invertible; none: affine only",
         choices=(*DEFORMABLE, "none"),
     )
-    stiffness: float = option(0.9, _STIFFNESS, between=(0.5, 10))
+    stiffness: float = option(1.0, _STIFFNESS, between=(0.5, 10))
     min_correlation: float = option(
         0.3, "a registration that correlates less with the image has failed", between=(-1, 1)
     )
@@ -81,6 +81,6 @@ class CineOptions(PreparationOptions):
     )
     align_slices: bool = option(False, "first shift slices that breathing has moved back into line, in every frame")
     deformable: str = option(
-        "demons", "demons: fast symmetric demons; diffeomorphic: slower, and never folds", choices=DEFORMABLE
+        "demons", "demons: fast symmetric demons; diffeomorphic: slower, and invertible", choices=DEFORMABLE
     )
     stiffness: float = option(1.5, _STIFFNESS, between=(0.5, 10))

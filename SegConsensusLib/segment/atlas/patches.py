@@ -10,7 +10,7 @@ from ...model.grid import Index
 from .filters import box_mean
 
 _POWER = 3
-_RIDGE = 0.3
+_RIDGE = 0.7
 _BANDWIDTH = 0.35
 _CHUNK_VALUES = 1 << 20
 

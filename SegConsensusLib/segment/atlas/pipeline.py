@@ -28,7 +28,6 @@ from .result import AtlasSegmentation
 from .warp import covered, cropped
 
 _COLUMNS = ("atlas", "structures", "status", "rank", "screening", "correlation", "nmi", "cause")
-_SAME_IMAGE = 0.9995
 
 
 @dataclasses.dataclass(eq=False)
@@ -65,14 +64,15 @@ def segment_with_atlases(
     for i, candidate in enumerate(located if boxes else ()):
         with candidate.trying():
             _fit(candidate, boxes, classes, options, part(progress, *0.2 + 0.5 * np.array([i, i + 1]) / len(located)))
-    fit = Table([row for box in boxes or [None] for row in _rows(box, candidates, options)], _COLUMNS)
+    rows = [row for box in boxes for row in _rows(box, candidates, options)]
+    fit = Table(rows or _rows(None, candidates, options), _COLUMNS)
     left_out = {row["atlas"]: row["cause"] for row in fit.where(status="failed")}
     if not any(box.best for box in boxes):
         causes = " ".join(f"{name}: {cause}" for name, cause in list(left_out.items())[:3])
         raise InputError(f"No atlas could be registered to the image. {causes or 'Their structures fall outside it.'}")
     masks, pieces = _fused(boxes, grid, classes, options, part(progress, 0.7, 1))
-    structures = {s: Mask.union(masks[s]) if s in masks else Mask.empty(grid) for s in labels}
-    notes = _notes(structures, located, fit, left_out)
+    structures = {s: masks.get(s) or Mask.empty(grid) for s in labels}
+    notes = _notes(structures, located, left_out)
     report(progress, 1, "Done")
     return AtlasSegmentation(Source("atlas", grid, structures, labels, notes=notes), fit, left_out, pieces)
 
@@ -113,9 +113,9 @@ def _fit(
 
 def _fused(
     boxes: Sequence[_Box], grid: Grid, classes: Classes, options: AtlasOptions, progress: Progress | None
-) -> tuple[dict[str, list[Mask]], dict[str, list[Field]]]:
+) -> tuple[dict[str, Mask], dict[str, list[Field]]]:
     """The masks and pieces of probability of all boxes, on the image's own grid."""
-    masks: dict[str, list[Mask]] = {}
+    masks: dict[str, Mask] = {}
     pieces: dict[str, list[Field]] = {}
 
     def placed(field: Field, box: _Box) -> Any:
@@ -127,7 +127,7 @@ def _fused(
             step = part(progress, i / len(boxes), (i + 1) / len(boxes))
             fused = fuse(box.fitter.target, box.best, classes, options, step)
             box.best = []
-            masks |= {structure: [placed(mask, box)] for structure, mask in fused.masks.items() if mask.data.size}
+            masks |= {structure: placed(mask, box) for structure, mask in fused.masks.items() if mask.data.size}
             pieces |= {s: [placed(piece, box) for piece in own] for s, own in fused.probabilities.items()}
     return masks, pieces
 
@@ -150,11 +150,11 @@ def _rows(box: _Box | None, candidates: Sequence[Candidate], options: AtlasOptio
 
 
 def _notes(
-    structures: Mapping[str, Mask], located: Sequence[Candidate], fit: Table, left_out: Mapping[str, str]
+    structures: Mapping[str, Mask], located: Sequence[Candidate], left_out: Mapping[str, str]
 ) -> tuple[str, ...]:
     notes = [f"The atlas {name} was left out. {cause}" for name, cause in left_out.items()]
-    for name in dict.fromkeys(row["atlas"] for row in fit.where(status="fused") if row["correlation"] > _SAME_IMAGE):
-        notes.append(f"The atlas {name} seems to be this very image. Exclude it before you score the result.")
+    for name in (candidate.atlas.name for candidate in located if candidate.is_target):
+        notes.append(f"The atlas {name} is this very image. Exclude it before you score the result.")
     if partial := [s for s in structures if any(s not in candidate.masks for candidate in located)]:
         notes.append(f"Not every atlas has {', '.join(partial)}.")
     if empty := [structure for structure, mask in structures.items() if not mask.data.size]:

@@ -62,7 +62,7 @@ def working_grid(grid: Grid) -> Grid:
     flat = grid.shape.index(1)
     kept = [axis for axis in range(3) if axis != flat]
     plane = np.delete(np.arange(3), np.abs(grid.axes[flat]).argmax())
-    left, _, right = np.linalg.svd(np.array(grid.axes)[np.ix_(kept, plane)])
+    left, _, right = np.linalg.svd(np.array(grid.axes)[kept][:, plane])
     return dataclasses.replace(
         grid,
         shape=(1, *(grid.shape[axis] for axis in kept)),

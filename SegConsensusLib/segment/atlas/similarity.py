@@ -1,7 +1,8 @@
-"""How alike two images on one grid are."""
+"""How alike two images on one grid are, and making them more so."""
 
 import numpy as np
 
+from .filters import smoothed
 from .prepare import sample
 
 _BINS = 32
@@ -33,10 +34,22 @@ def in_contrast_of(target: np.ndarray, moving: np.ndarray, seen: np.ndarray) -> 
     counts = np.bincount(bins)
     used = counts > 0
     old, new = (np.bincount(bins, values)[used] / counts[used] for values in (given, wanted))
-    explained = correlation(wanted, np.interp(given, old, new))
+    explained = correlation(wanted, new[np.cumsum(used)[bins] - 1])
     if explained < 0.3 or correlation(wanted, given) > 0.5 * explained:
         return moving
     return np.interp(moving, old, new).astype(np.float32)
+
+
+def as_sharp_as(target: np.ndarray, moving: np.ndarray, fineness: np.ndarray, blur: float = 0) -> np.ndarray:
+    """``moving`` sharpened or softened so that, after a Gaussian of ``blur`` voxels, its edges are the target's."""
+
+    def sharpness(image: np.ndarray) -> float:
+        soft = smoothed(image, fineness)
+        return float((image - soft).std() / ((soft - smoothed(soft, 1.5 * fineness)).std() + 1e-6))
+
+    detail = moving - smoothed(moving, 0.7 * fineness)
+    plain, sharp = (sharpness(smoothed(image, blur * fineness)) for image in (moving, moving + 2 * detail))
+    return moving + min(max(2 * (sharpness(target) - plain) / max(sharp - plain, 1e-6), -1), 3) * detail
 
 
 def _binned(values: np.ndarray) -> np.ndarray:

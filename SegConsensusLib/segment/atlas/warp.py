@@ -32,7 +32,8 @@ class Sampler:
     def displaced(cls, displacement: np.ndarray) -> "Sampler":
         """Each voxel reads where its displacement (in voxels, an array for each axis) points."""
         shape = displacement.shape[1:]
-        return cls(shape, [own + step for own, step in zip(np.indices(shape, np.float32, sparse=True), displacement)])
+        own: Sequence[np.ndarray] = np.indices(shape, np.float32, sparse=True)
+        return cls(shape, [index + step for index, step in zip(own, displacement)])
 
     def values(self, array: np.ndarray) -> np.ndarray:
         return self._blend(array.ravel(), self._steps)

@@ -1,0 +1,144 @@
+"""Multi-atlas segmentation against ANTs, and on other kinds of image. One thread; times are CPU seconds.
+
+python Testing/benchmarks/atlas.py [ants] [library] [ct] [2d] [cine] [large] [--ants-python PATH] [--ants-results DIR]
+
+It needs SEGCONSENSUS_TEST_DATA, and for `ants` a Python with antspyx. Results found in --ants-results are used again.
+"""
+
+import os
+
+for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "ANTS_RANDOM_SEED"):
+    os.environ[_name] = "1"
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from common import data_folder
+from SegConsensusLib import Table
+from SegConsensusLib.segment.atlas import propagate, read_library, segment_with_atlases
+from segment.atlas_phantoms import as_image, deformed, dice, mean_dice, subject, write_library
+
+
+def array(path):
+    return sitk.GetArrayFromImage(sitk.ReadImage(path))
+
+
+def scored(image, library, truth, **options):
+    start = time.process_time()
+    result = segment_with_atlases(image, library, **options)
+    return {"cpu_s": time.process_time() - start, "dice": mean_dice(result, truth), "left_out": len(result.left_out)}
+
+
+def left_out(atlas, atlases):
+    return scored(atlas.image, atlases, array(atlas.labels), exclude=atlas.name)
+
+
+def ants_results(library, name, args):
+    stored = args.ants_results / f"{name}.json" if args.ants_results else None
+    if stored and stored.exists():
+        return json.loads(stored.read_text())
+    command = [args.ants_python, Path(__file__).with_name("atlas_ants.py"), library, name]
+    text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()[-1]
+    if stored:
+        stored.parent.mkdir(parents=True, exist_ok=True)
+        stored.write_text(text)
+    return json.loads(text)
+
+
+def against_ants(data, args):
+    """Every fourth subject. ANTs gets the better Dice and the shorter time of its two joint fusions."""
+    atlases, rows = read_library(data / "hippocampus"), []
+    for atlas in atlases[::4]:
+        theirs = ants_results(data / "hippocampus", atlas.image.name, args)
+        vote, ours = theirs.pop("majority vote"), left_out(atlas, atlases)
+        row = {"subject": atlas.name, "dice": ours["dice"]}
+        row |= {"ants_dice": max(np.mean(run["dice"]) for run in theirs.values()), "ants_vote": np.mean(vote["dice"])}
+        rows.append(row | {"cpu_s": ours["cpu_s"], "ants_cpu_s": min(run["cpu_s"] for run in theirs.values())})
+    mean = {column: np.mean([row[column] for row in rows]) for column in list(rows[0])[1:]}
+    gains = [row["dice"] - row["ants_dice"] for row in rows]
+    print(Table([*rows, {"subject": "mean", **mean}]))
+    print(f"Dice {mean['dice']:.4f} against {mean['ants_dice']:.4f}", end=", ")
+    print(f"gain {np.mean(gains):+.4f} (standard error {np.std(gains, ddof=1) / len(gains) ** 0.5:.4f})", end="; ")
+    print(f"{mean['ants_cpu_s'] / mean['cpu_s']:.1f} times as fast")
+
+
+def whole_library(data, args):
+    """The defaults were tuned on the odd subjects."""
+    atlases = read_library(data / "hippocampus")
+    scores = np.array([left_out(atlas, atlases)["dice"] for atlas in atlases])
+    for name, part in {"all": scores, "tuned on": scores[1::2], "not tuned on": scores[::2]}.items():
+        print(f"{name}: Dice {part.mean():.4f}, SD {part.std(ddof=1):.4f}, {len(part)} subjects")
+
+
+def copies(image, labels):
+    """Eight copies of a 3 mm CT, each bent by 6 mm (SD) and with 15 HU of noise, as the atlases of the original."""
+    library = [[as_image(part, 3, 40 * seed) for part in deformed(image, labels, seed, 2, 15)] for seed in range(1, 9)]
+    settings = {"affine, vote": {"deformable": "none", "fusion": "vote"}, "vote": {"fusion": "vote"}}
+    settings |= {"no correction": {"correction": False}, "default": {}}
+    print(f"{len(np.unique(labels)) - 1} structures")
+    print(Table({"options": n, **scored(as_image(image, 3), library, labels, **own)} for n, own in settings.items()))
+
+
+def ct_arrays(data):
+    return [array(data / "totalsegmentator" / name) for name in ("example_ct_sm.nii.gz", "example_seg.nii.gz")]
+
+
+def cine(data, args):
+    rows = []
+    for folder in sorted((data / "cardiac").glob("SC-*")):
+        start = time.process_time()
+        result = propagate([folder / "ED_image.nii.gz", folder / "ES_image.nii.gz"], folder / "ED_label.nii.gz")
+        full, carried = (frame.structures["1"] for frame in result.frames.values())
+        drawn = array(folder / "ES_label.nii.gz") == 1
+        row = {"patient": folder.name, "cpu_s": time.process_time() - start, "dice": dice(carried, drawn)}
+        row["dice_unmoved"] = dice(full, drawn)
+        rows.append(row | {"ejection_fraction_error": 100 * (int(drawn.sum()) - carried.count) / full.count})
+    print(Table(rows))
+
+
+def large(data, args):
+    """A simulated 256^3 image with 20 atlases whose structures fill most of it. The memory is the whole command's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for seed in range(21):
+            image, labels = subject(seed, (256,) * 3, bend=4, shift=6)
+            labels[(labels == 0) & (ndimage.uniform_filter(image, 3) > 0.3 * np.percentile(image[::4], 99))] = 3
+            pair = as_image(image.astype(np.int16)), as_image(labels)
+            write_library(folder / ("library" if seed else "target"), {f"s{seed}": pair}, ".nii")
+        command = [sys.executable, "-m", "SegConsensusLib", "atlas", folder / "target/images/s0.nii", "--quiet"]
+        child = subprocess.Popen([*command, "--library", folder / "library", "--out", folder / "found.nii"])
+        usage = os.wait4(child.pid, 0)[2]
+        score = mean_dice(array(folder / "found.nii"), array(folder / "target/labels/s0.nii"))
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"Dice {score:.3f}, {usage.ru_utime + usage.ru_stime:.0f} s, at most {peak / 1e9:.2f} GB")
+
+
+PARTS = {
+    "ants": against_ants,
+    "library": whole_library,
+    "ct": lambda data, args: copies(*ct_arrays(data)),
+    "2d": lambda data, args: copies(*(volume[15] for volume in ct_arrays(data))),
+    "cine": cine,
+    "large": large,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--ants-python", default=sys.executable)
+    parser.add_argument("--ants-results", type=Path)
+    arguments = parser.parse_args()
+    for name in arguments.parts or PARTS:
+        print(f"\n== {name}")
+        PARTS[name](data_folder() or sys.exit("Set SEGCONSENSUS_TEST_DATA."), arguments)

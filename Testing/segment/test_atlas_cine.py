@@ -1,0 +1,80 @@
+"""Carrying labels through a cine series."""
+
+import csv
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from scipy import ndimage
+
+import SegConsensusLib as sc
+from SegConsensusLib.cli import main
+from SegConsensusLib.segment.atlas import propagate
+from segment.atlas_phantoms import as_image, dice
+
+SPACING = (8, 1.5, 1.5)
+RADII = (11, 14, 13, 11, 9, 11)
+
+
+def heart(radius, slips=(0,) * 6):
+    """A slanted cylinder of blood in a wall of constant volume. Each slice slips sideways by some voxels."""
+    z, y, x = np.indices((6, 56, 64))
+    x = x - np.reshape(slips, (-1, 1, 1))
+    distance = np.hypot(y - 28, x - 28 - z)
+    labels = np.select([distance < radius, distance < np.sqrt(radius**2 + 130)], [1, 2]).astype(np.uint8)
+    image = ndimage.gaussian_filter(np.choose(labels, [120 + 20 * np.sin(x / 3), 300, 50]), (0, 0.6, 0.6))
+    image += np.random.default_rng(radius).normal(0, 4, image.shape)
+    return as_image(image.astype(np.float32), SPACING), as_image(labels, SPACING)
+
+
+@pytest.mark.parametrize("deformable", ["demons", "diffeomorphic"])
+def test_labels_follow_the_beat_in_both_directions(deformable):
+    images, labels = zip(*map(heart, RADII))
+    result = propagate(list(images), labels[1], frame=1, deformable=deformable)
+    assert np.array_equal(result.frames["1"].label_map(), sitk.GetArrayFromImage(labels[1]))
+    for frame, truth in zip(result.frames.values(), map(sitk.GetArrayFromImage, labels), strict=True):
+        assert dice(frame.structures["1"], truth == 1) > 0.95 and dice(frame.structures["2"], truth == 2) > 0.9
+
+
+@pytest.mark.parametrize("name", ["carried.nii.gz", "carried.seq.nrrd"])
+def test_the_commands_output_gives_cardiac_the_ejection_fraction(tmp_path, name):
+    images, labels = zip(*map(heart, RADII))
+    cine, drawn, out = (str(tmp_path / file) for file in ("cine.nii.gz", "drawn.nrrd", name))
+    sitk.WriteImage(sitk.JoinSeries(list(images)), cine)
+    sitk.WriteImage(labels[1], drawn)
+    assert main(["propagate", cine, "--labels", drawn, "--frame", "1", "--out", out]) == 0
+    assert main(["cardiac", out, "--cavity", "1", "--myocardium", "2", "--out", str(tmp_path / "function")]) == 0
+    row = next(csv.DictReader((tmp_path / "function" / "function.csv").read_text().splitlines()))
+    assert float(row["ejection_fraction_percent"]) == pytest.approx(100 * (1 - 9**2 / 14**2), abs=4)
+
+
+def test_slipped_slices_go_back_and_the_hearts_slant_stays():
+    slips = (0, 0, 4, 0, -3, 0)
+    (first, labels), (second, _) = heart(14, slips), heart(11, slips)
+    result = propagate([first, second], labels, align_slices=True)
+    assert result.shifts["x_mm"] == [-1.5 * slip for slip in slips] and not any(result.shifts["y_mm"])
+    image, truth = map(sitk.GetArrayFromImage, heart(11))
+    assert dice(result.frames["1"].structures["1"], truth == 1) > 0.95
+    assert np.abs(sitk.GetArrayFromImage(result.images["1"]) - image)[..., 5:-5].max() < 30
+
+
+def test_unusable_series_are_refused_with_the_cause():
+    image, labels = heart(14)
+    noise = as_image(np.random.default_rng(0).normal(size=(6, 56, 64)), SPACING)
+    for frames, options, cause in [
+        ([image], {}, "one frame"),
+        ([image, image], {"frame": 2}, "no frame 2"),
+        ([image, image[1:]], {}, "not on the grid"),
+        ([image, noise], {}, "does not look like frame 0"),
+    ]:
+        with pytest.raises(sc.InputError, match=cause):
+            propagate(frames, labels, **options)
+
+
+@pytest.mark.parametrize("patient", ["SC-HF-I-1", "SC-HF-I-2", "SC-HF-I-4"])
+def test_a_real_cavity_is_carried_to_end_systole(data, patient):
+    folder = data / "cardiac" / patient
+    result = propagate([folder / "ED_image.nii.gz", folder / "ES_image.nii.gz"], folder / "ED_label.nii.gz")
+    full, carried = (frame.structures["1"] for frame in result.frames.values())
+    drawn = sc.read(folder / "ES_label.nii.gz").structures["1"]
+    assert dice(carried, drawn) > 0.9 and abs(carried.count - drawn.count) / full.count < 0.05

@@ -1,0 +1,163 @@
+"""The numerical parts of multi-atlas segmentation, each against an independent answer."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from SegConsensusLib import Field, Grid, Mask
+from SegConsensusLib.segment.atlas import AtlasOptions, linear
+from SegConsensusLib.segment.atlas.classes import Classes
+from SegConsensusLib.segment.atlas.correction import corrected_vote
+from SegConsensusLib.segment.atlas.demons import Demons
+from SegConsensusLib.segment.atlas.filters import box_mean, shrunk, smoothed
+from SegConsensusLib.segment.atlas.patches import Tile, joint_fusion, joint_weights, patch_vote
+from SegConsensusLib.segment.atlas.prepare import prepared, standardised
+from SegConsensusLib.segment.atlas.screening import best_shift, shifted_correlations
+from SegConsensusLib.segment.atlas.similarity import nmi
+from SegConsensusLib.segment.atlas.warp import Sampler
+from segment.atlas_phantoms import as_image, subject
+
+seeds = st.integers(0, 2**32 - 1)
+shapes = st.tuples(*[st.integers(1, 7)] * 3)
+
+
+def field(array, spacing=1.0):
+    return Field(Grid.of_array(array.shape, spacing), (0, 0, 0), array)
+
+
+@given(seeds, shapes | st.just((1, 3, 400)))
+def test_filters_equal_scipys(seed, shape):
+    array = np.random.default_rng(seed).standard_normal(shape, np.float32)
+    assert np.allclose(smoothed(array, (1, 0, 2)), ndimage.gaussian_filter(array, (1, 0, 2), mode="nearest"), atol=1e-5)
+    assert np.allclose(box_mean(array, (0, 1, 2)), ndimage.uniform_filter(array, (1, 3, 5), mode="nearest"), atol=1e-5)
+
+
+@given(seeds, shapes)
+def test_interpolation_equals_scipys_for_values_and_labels(seed, shape):
+    rng = np.random.default_rng(seed)
+    array, labels = rng.standard_normal(shape, np.float32), rng.integers(3, size=shape)
+    indices = rng.uniform(-2, 8, (3, 50)).astype(np.float32)
+    sampler = Sampler(shape, list(indices))
+    values, *shares = (
+        ndimage.map_coordinates(own, indices, float, order=1, mode="nearest")
+        for own in (array, *(1.0 * (labels == value) for value in range(3)))
+    )
+    assert np.allclose(sampler.values(array), values, atol=1e-5)
+    assert np.allclose(np.choose(sampler.labels(labels), shares), np.max(shares, axis=0), atol=1e-5)
+
+
+def test_a_shrunk_image_keeps_its_place():
+    grid = Grid((24, 30, 36), (2.0, 1.0, 1.0), (5.0, -3.0, 8.0))
+    ramp = grid.points(np.moveaxis(np.indices(grid.shape), 0, -1)).sum(axis=-1).astype(np.float32)
+    small = shrunk(Field(grid, (0, 0, 0), ramp), 3)
+    assert small.grid.shape == (16, 10, 12)
+    assert small.data[7, 4, 5] == pytest.approx(small.grid.points((7, 4, 5)).sum(), abs=0.1)
+
+
+def test_nmi_is_two_for_any_relabelling_and_one_for_independent_images():
+    a, b = np.repeat([0.0, 1, 2], 3), np.tile([0.0, 1, 2], 3)
+    assert (nmi(a, (a + 1) % 3), nmi(a, b)) == pytest.approx((2, 1))
+
+
+def test_the_correlation_of_every_shift_is_that_of_the_overlap():
+    rng = np.random.default_rng(0)
+    fixed, moving = 100 * rng.standard_normal((2, 4, 6, 7))
+    seen = rng.random(moving.shape) < 0.8
+    scores, overlap = shifted_correlations(fixed, moving, seen)
+    inside = seen[1:, :, :5]
+    assert overlap[2, 5, 8] == inside.sum()
+    assert scores[2, 5, 8] == pytest.approx(
+        np.corrcoef(fixed[:3, :, 2:][inside], moving[1:, :, :5][inside])[0, 1], 1e-4
+    )
+
+
+def test_linear_registration_recovers_a_known_affine_map():
+    image = subject(0, (40, 44, 48))[0]
+    turn = np.radians(20)
+    known = np.diag([1.1, 0.95, 1, 1]) @ np.array(
+        [[np.cos(turn), -np.sin(turn), 0, 90], [np.sin(turn), np.cos(turn), 0, -40], [0, 0, 1, 25], [0, 0, 0, 1]]
+    )
+    target = linear.overview(field(image))
+    atlas = linear.overview(Field(Grid.of_affine(image.shape, known @ target.grid.affine), (0, 0, 0), image))
+    found = linear.register(target, atlas, best_shift(target, atlas)[0])
+    points = np.array([(*corner, 1) for corner in itertools.product((10, 32), repeat=3)])
+    assert np.abs(points @ (found - known).T).max() < 0.7
+
+
+@pytest.mark.parametrize("diffeomorphic", [False, True])
+def test_demons_recover_a_known_deformation_despite_shading(diffeomorphic):
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal((1, 64, 64), np.float32), 1.5)
+    z, y, x = np.indices(texture.shape)
+    known = np.array([0 * z, 3 * np.sin(x / 14), 2 * np.cos(y / 12)])
+    fixed = ndimage.map_coordinates(texture, np.array([z, y, x]) + known, order=3, mode="nearest")
+    fixed = standardised((fixed * (1 + x / 64) + y / 200).astype(np.float32))
+    found = Demons(diffeomorphic).displacement(field(fixed), standardised(texture))
+    assert np.abs(found - known)[..., 8:-8, 8:-8].mean() < 0.15
+
+
+def test_the_diffeomorphic_choice_does_not_fold_where_plain_demons_do():
+    fixed, moving = (ndimage.gaussian_filter(a, 1.5) for a in np.random.default_rng(1).normal(size=(2, 1, 64, 64)))
+
+    def folds(diffeomorphic):
+        pair = [standardised(image.astype(np.float32)) for image in (fixed, moving)]
+        _, down, across = Demons(diffeomorphic, stiffness=0.6).displacement(field(pair[0]), pair[1])[:, 0]
+        (a, b), (c, d) = np.gradient(down), np.gradient(across)
+        return np.count_nonzero(((1 + a) * (1 + d) - b * c)[4:-4, 4:-4] <= 0)
+
+    assert folds(True) < folds(False) / 50  # Finite differences of a sampled field can still dip below 0.
+
+
+def test_joint_weights_split_the_vote_of_an_atlas_that_is_there_twice():
+    """Wang's example: M is [[1, 1, 0], [1, 1, 0], [0, 0, 1]] and the ridge r, so w is 1 / (2 + r) to 1 / (1 + r)."""
+    weights = joint_weights(np.array([[[1.0, 0], [1, 0], [0, 1]]]))[0]
+    assert weights == pytest.approx(np.array([1 / 2.7, 1 / 2.7, 1 / 1.7]) / (2 / 2.7 + 1 / 1.7), 1e-4)
+
+
+def tile_of(target, images, labels):
+    inner = np.zeros(target.shape, bool)
+    inner[:, 5:-5, 5:-5] = True
+    images = np.array(images, np.float32)
+    return Tile(target, images, np.array(labels, np.uint8), 2, np.flatnonzero(inner), np.array([0.0, 1, 1]), 1e-3)
+
+
+@pytest.mark.parametrize("fusion", [joint_fusion, patch_vote])
+def test_one_atlas_that_matches_a_voxel_away_beats_three_that_do_not(fusion):
+    rng = np.random.default_rng(0)
+    target, *others = rng.standard_normal((4, 1, 24, 24), np.float32)
+    truth = rng.random(target.shape) < 0.5
+    tile = tile_of(target, [3 * np.roll(target, 1, 2) + 7, *others], [np.roll(truth, 1, 2), ~truth, ~truth, ~truth])
+    assert np.array_equal(fusion(tile, (0, 2, 2), (0, 1, 1)).argmax(axis=0), truth.ravel()[tile.disputed])
+
+
+def test_corrective_learning_finds_a_rule_that_the_votes_miss():
+    target, *images = np.random.default_rng(0).standard_normal((13, 1, 64, 64), np.float32)
+    tile = tile_of(target, images, np.array(images) > 0)
+    counts = np.array([(tile.labels == value).sum(axis=0) for value in (0, 1)])
+    truth = target.ravel()[tile.disputed] > 0
+    assert np.mean(counts.argmax(axis=0).ravel()[tile.disputed] == truth) < 0.6
+    assert np.mean(corrected_vote(tile, counts).argmax(axis=0) == truth) > 0.9
+
+
+@given(seeds)
+def test_overlapping_structures_come_back_from_their_classes(seed):
+    drawn = dict(zip("abc", np.random.default_rng(seed).random((3, 4, 5, 6)) < 0.4))
+    grid, classes = Grid((4, 5, 6)), Classes()
+    masks = classes.masks(classes.paint({name: Mask.of(grid, array) for name, array in drawn.items()}, grid))
+    assert all(np.array_equal(masks[name], array) for name, array in drawn.items())
+
+
+def test_denoising_and_bias_correction_even_out_a_tissue():
+    y, x = np.indices((64, 64))
+    bright = np.hypot(y - 32, x - 32) < 14
+    noise = np.random.default_rng(0).normal(0, 4, bright.shape)
+
+    def unevenness(shading, **options):
+        tissue = prepared(as_image((100 + 80 * bright) * shading + noise), AtlasOptions(**options))[0].data[0, :14]
+        return tissue.std() / tissue.mean()
+
+    assert unevenness(1, denoise=True) < 0.7 * unevenness(1)
+    assert unevenness(1 + x / 100, bias_correction=True) < 0.5 * unevenness(1 + x / 100)
