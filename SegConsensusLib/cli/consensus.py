@@ -10,7 +10,6 @@ from ..files.images import IMAGE_SUFFIXES
 from ..files.write import check_output, write, write_intensities
 from ..model.errors import InputError
 from ..model.mask import Field
-from ..model.table import Table
 from ..study.fuse import fuse
 from ..study.options import FuseOptions
 from .flags import add_options, add_output, add_raters, options_from
@@ -51,8 +50,7 @@ def run(args: argparse.Namespace) -> Consensus:
         write(consensus, args.out, force=args.force, inputs=inputs, reference=args.reference)
         if probability:
             write_intensities(probability.to_image(), args.probability, force=args.force, inputs=inputs)
-    tables = [table for table in (_structures(consensus), _raters(consensus)) if len(table)]
-    say(args, *tables, *(f"Note: {note}" for note in consensus.notes), f"{ESTIMATORS[method].title} is in {args.out}")
+    say(args, consensus, f"{ESTIMATORS[method].title} is in {args.out}")
     return consensus
 
 
@@ -64,28 +62,3 @@ def _probability(consensus: Consensus) -> Field:
         listed = ", ".join(list(consensus.estimates)[:8])
         raise InputError(f"--probability holds one structure, but there are {listed}. Choose one with --structure.")
     return first.paint()
-
-
-def _structures(consensus: Consensus) -> Table:
-    values = consensus.source.values
-    return Table(
-        {
-            "structure": name,
-            "label": values[name],
-            "volume_ml": estimate.mask.volume_ml,
-            "tied_voxels": estimate.tied_voxels,
-        }
-        | ({} if estimate.converged is None else {"converged": estimate.converged})
-        for name, estimate in consensus.estimates.items()
-    )
-
-
-def _raters(consensus: Consensus) -> Table:
-    """What the method made of each rater. Rates get six digits, since a specificity is often nearly 1."""
-    rows = []
-    for name, estimate in consensus.estimates.items():
-        known = {"sensitivity": estimate.sensitivity, "specificity": estimate.specificity, "weight": estimate.weights}
-        for i, rater in enumerate(estimate.raters):
-            if cells := {key: f"{all_[i]:.6f}".replace("nan", "-") for key, all_ in known.items() if all_ is not None}:
-                rows.append({"structure": name, "rater": rater} | cells)
-    return Table(rows)

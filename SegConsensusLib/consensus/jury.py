@@ -18,7 +18,7 @@ from .label_votes import LabelVotes
 from .options import ConsensusOptions
 from .registry import ESTIMATORS
 from .result import Consensus
-from .voting import vote_share
+from .voting import FuzzyTruth, vote_share
 
 TWO_RATERS = "With two raters STAPLE cannot tell who is right; the shape-based average (sba) lies midway between them."
 
@@ -67,9 +67,10 @@ class Jury:
         weights = self.weights(structure) * [among is None or self.voter[name] in among for name in readings.names]
         return (readings.total(0 * weights, weights) / weights.sum()).round(12)
 
-    def fuzzy(self, structure: str) -> Field:
+    def fuzzy(self, structure: str) -> FuzzyTruth:
         """The share of the votes that each voxel has."""
-        return self.readings[structure].field(self.shares(structure))
+        field = self.readings[structure].field(self.shares(structure))
+        return FuzzyTruth(field.grid, field.start, field.data)
 
     def consensus(self, method: str, progress: Progress | None = None) -> Consensus:
         if method not in ESTIMATORS:

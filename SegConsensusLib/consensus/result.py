@@ -10,10 +10,11 @@ import numpy as np
 
 from ..model.mask import Field
 from ..model.source import Label, Source
+from ..model.table import Table
 from .estimate import Estimate
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Consensus:
     """``consensus["liver"]`` is that structure's ``Estimate``.
 
@@ -24,7 +25,7 @@ class Consensus:
 
     method: str
     estimates: Mapping[str, Estimate]
-    labels: Mapping[str, Label] = dataclasses.field(repr=False)
+    labels: Mapping[str, Label]
     notes: tuple[str, ...] = ()
     source_files: tuple[Path, ...] = ()
 
@@ -52,3 +53,32 @@ class Consensus:
 
     def to_image(self) -> Any:
         return self.mask.to_image()
+
+    def __repr__(self) -> str:
+        tables = [repr(table) for table in (_structures(self), _raters(self)) if len(table)]
+        return "\n\n".join([*tables, *(f"Note: {note}" for note in self.notes)])
+
+
+def _structures(consensus: Consensus) -> Table:
+    values, measured = consensus.source.values, consensus.source.grid.unit == "mm"
+    return Table(
+        {
+            "structure": name,
+            "label": values[name],
+            **({"volume_ml": estimate.mask.volume_ml} if measured else {"voxels": estimate.mask.count}),
+            "tied_voxels": estimate.tied_voxels,
+        }
+        | ({} if estimate.converged is None else {"converged": estimate.converged})
+        for name, estimate in consensus.estimates.items()
+    )
+
+
+def _raters(consensus: Consensus) -> Table:
+    """What the method made of each rater. Rates get six digits, since a specificity is often nearly 1."""
+    rows = []
+    for name, estimate in consensus.estimates.items():
+        known = {"sensitivity": estimate.sensitivity, "specificity": estimate.specificity, "weight": estimate.weights}
+        for i, rater in enumerate(estimate.raters):
+            if cells := {key: f"{all_[i]:.6f}".replace("nan", "-") for key, all_ in known.items() if all_ is not None}:
+                rows.append({"structure": name, "rater": rater} | cells)
+    return Table(rows)

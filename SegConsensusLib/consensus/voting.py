@@ -3,11 +3,24 @@
 from functools import partial
 
 from ..model.errors import InputError
-from ..model.mask import Field
+from ..model.mask import Field, Mask
 from ..model.votes import Votes
 from .estimate import Estimate
 from .label_votes import LabelVotes
 from .options import ConsensusOptions
+
+
+class FuzzyTruth(Field):
+    """The share of the votes at each voxel. Like an estimate it has a ``probability``, itself, and a ``mask``."""
+
+    @property
+    def probability(self) -> Field:
+        return self
+
+    @property
+    def mask(self) -> Mask:
+        """The voxels with more than half of the votes."""
+        return Mask.of(self.grid, self.data > 0.5, self.start)
 
 
 def vote_share(votes: Votes) -> Field:

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 
+from ..model.errors import InputError
 from ..model.options import OptionSet, option
 
 
@@ -38,4 +39,6 @@ class ReadOptions(OptionSet):
         for name in ("label_names", "aliases"):  # As text, options can be stored in JSON.
             if isinstance(path := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(path))
+            elif not isinstance(path, str | None):
+                raise InputError(f"{name} must be a file. A dict goes to mapping=, as in {{1: 'liver'}}.")
         super().__post_init__()

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,13 @@ from ..model.errors import InputError
 from ..model.grid import Grid
 from ..model.mask import Field, Mask
 from ..model.progress import Progress, report
+from ..model.reconcile import finest_grid
 from ..model.source import Label, Source, unused_name
 from .guard import blaming
 from .images import file_grid, read_image
 from .label_names import named_labels
 from .options import ReadOptions
-from .registry import FORMATS, Request, format_of, is_dicom, is_segmentation, stem
+from .registry import FORMATS, Request, format_of, is_dicom, is_segmentation, legible, stem
 from .seg_nrrd import has_segments, segments_source
 from .values import TO_SERIES, volume_source
 from .volume import Volume, spatial_grid
@@ -69,7 +70,7 @@ def read(
         with blaming(path):
             source = file_source(path, request)
     else:
-        item = item if isinstance(item, np.ndarray) else getattr(item, "source", getattr(item, "mask", item))
+        item = item if isinstance(item, np.ndarray | Field) else getattr(item, "source", getattr(item, "mask", item))
         with blaming(name or "segmentation"):
             source = _memory_source(item, name, options)
     return named_labels(source, Path(options.label_names)) if options.label_names else source
@@ -173,9 +174,8 @@ def named_inputs(groups: Mapping[str, Inputs | None]) -> list[dict[str, Input]]:
             items += [(group, [str(name)], item) for name, item in inputs.items()]
         elif inputs is not None:
             stack = isinstance(inputs, np.ndarray) and inputs.ndim == 4
-            listed = (
-                list(inputs) if stack or (isinstance(inputs, Sequence | Iterator) and not is_path(inputs)) else [inputs]
-            )
+            several = isinstance(inputs, Sequence | Iterator | ValuesView | Set) and not is_path(inputs)
+            listed = list(inputs) if stack or several else [inputs]
             items += [(group, _name_parts(item, f"{group}{i}"), item) for i, item in enumerate(listed, 1)]
     rivals: dict[str, list[list[str]]] = {}
     for _, parts, _ in items:
@@ -198,7 +198,7 @@ def is_path(item: object) -> bool:
 def _name_parts(item: Input, fallback: str) -> list[str]:
     if is_path(item):
         path = Path(os.path.abspath(item))
-        return [*path.parent.parts[1:], stem(path)]
+        return [*map(legible, path.parent.parts[1:]), stem(path)]
     return [item.name if isinstance(item, Source) and item.name != "segmentation" else fallback]
 
 
@@ -211,6 +211,10 @@ def _memory_source(item: Input, name: str | None, options: ReadOptions) -> Sourc
     if hasattr(item, "GetPixelID"):
         return _volume_source(name, Volume.of_image(item), options)
     array = np.asarray(item)
+    if not array.ndim:
+        raise InputError(f"A file, a SimpleITK image, an array or a Source is needed, not {type(item).__name__}.")
+    while array.ndim > 3 + options.channels and array.shape[-1] == 1:
+        array = array[..., 0]
     if isinstance(item, Field):
         grid = item.grid
     else:
@@ -242,7 +246,7 @@ def _may_lack_grid(item: Input) -> bool:
 def _finest(found: Iterable[object]) -> Grid | None:
     sources = [source for source in found if isinstance(source, Source)]
     grids = [s.grid for s in sources if s.grid.placed and any(mask.data.size for mask in s.structures.values())]
-    return min(grids, key=lambda g: (g.voxel_ml, -g.size, g.axes, g.origin, g.spacing), default=None)
+    return finest_grid(grids) if grids else None
 
 
 def _sha256(path: Path) -> str:

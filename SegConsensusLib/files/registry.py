@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,12 @@ def stem(path: Path) -> str:
     suffix = _by_name(path)[1]
     if not suffix and not path.suffix[1:].isdigit() and not path.is_dir():
         suffix = path.suffix
-    return path.name[: len(path.name) - len(suffix)] or path.name
+    return legible(path.name[: len(path.name) - len(suffix)] or path.name)
+
+
+def legible(name: str) -> str:
+    """A file's name as text that can be saved: a byte that is not UTF-8, as from an old archive, becomes ``\\xe9``."""
+    return os.fsencode(name).decode(errors="backslashreplace") if not name.isprintable() else name
 
 
 def _by_name(path: Path) -> tuple[Format | None, str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..model.atomic import PathLike, atomic_file, check_target
 from ..model.errors import InputError
+from ..model.mask import Field
 from ..model.source import Source
 from .guard import blaming
 from .images import IMAGE_SUFFIXES, write_image
@@ -36,8 +37,14 @@ def write(
 ) -> None:
     """Write a consensus, a source or a mask. Only ``.seg.nrrd`` and ``.dcm`` keep names, colours and overlaps.
 
-    A DICOM SEG refers to images: ``reference`` is their folder, or one of them.
+    A probability or a fuzzy truth is written as an image. A DICOM SEG refers to images: ``reference`` is their folder,
+    or one of them.
     """
+    if isinstance(item, Field) and item.data.dtype.kind == "f":
+        if Path(path).name.lower().endswith(".seg.nrrd"):
+            raise InputError(f"{path}: Probabilities need a plain image file, such as .nrrd or .nii.gz.")
+        write_intensities(item.to_image(), path, force=force, inputs=inputs)
+        return
     source, name = read(item), Path(path).name.lower()
     inputs = [*inputs, *source.files, *getattr(item, "source_files", ())]
     check_output(path, force=force, inputs=inputs)

@@ -12,7 +12,7 @@ from typing import TypeVar
 from .errors import MAX_SOURCES, MAX_STRUCTURES, InputError
 from .grid import Grid
 from .mask import Mask
-from .matching import Match, MatchOptions
+from .matching import Match, MatchOptions, real_names
 from .readings import match_with_composites
 from .reconcile import common_grid, onto
 from .source import Label, Source
@@ -75,6 +75,11 @@ class Case:
                 _usual([label.terminology for label in known]) or "",
             )
         notes += [f"{source.name}: {note}" for source in everyone for note in source.notes]
+        if grid.unit == "pixel":
+            notes.append("The pictures have no pixel size, so a pixel counts as 1 mm; give theirs with --spacing.")
+        if len(matches) == 1 and not composites and not (options and options.mapping):
+            called = real_names(*matches.values())
+            notes += [f"{' and '.join(called)} were taken to be the same structure."] * (len(called) > 1)
         return cls(grid, names[0], names[1], masks, labels, matches, sources, tuple(notes), tuple(composites))
 
     @property

@@ -1,5 +1,8 @@
 """The errors that users see, and the stated limits."""
 
+import difflib
+from collections.abc import Iterable
+
 MAX_SOURCES = 256
 MAX_STRUCTURES = 4096
 MAX_VOXELS = 2**32
@@ -22,3 +25,9 @@ class MissingLibrary(InputError):
 
 class Cancelled(Exception):
     """The ``progress`` callback asked to stop."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """What to add to an error about a name that may be misspelt."""
+    close = difflib.get_close_matches(str(name), known, n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

@@ -14,7 +14,7 @@ from .grid import Grid, Index
 Box = tuple[slice, ...]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Field:
     """Values in a box (``data``, always 3D, whose first voxel is ``start``) and ``fill`` everywhere else.
 
@@ -24,7 +24,7 @@ class Field:
 
     grid: Grid
     start: Index
-    data: np.ndarray = dataclasses.field(repr=False)
+    data: np.ndarray
     fill: float = 0
 
     @property
@@ -34,6 +34,9 @@ class Field:
     @property
     def shape(self) -> Index:
         return self.grid.array_shape
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.data.dtype} on {self.grid.describe()}>"
 
     def window(self, start: Sequence[int], shape: Sequence[int]) -> np.ndarray:
         """A new array with the values in any box of the lattice."""
@@ -66,7 +69,7 @@ class Field:
         return Mask.of(self.grid, self.data >= level, self.start)
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Mask(Field):
     """A binary structure. Its box is tight; an empty mask has a box without voxels."""
 
@@ -102,6 +105,9 @@ class Mask(Field):
     @property
     def volume_ml(self) -> float:
         return self.count * self.grid.voxel_ml
+
+    def __repr__(self) -> str:
+        return f"<Mask: {self.count} of {self.grid.describe()}>"
 
     def overlaps(self, other: Mask) -> bool:
         mine, theirs = shared_box(self.start, self.data.shape, other.start, other.data.shape)

@@ -38,6 +38,12 @@ def name_key(name: str) -> str:
     return " ".join(re.sub(r"[-_]", " ", unicodedata.normalize("NFC", name)).casefold().split())
 
 
+def real_names(match: Match) -> list[str]:
+    """The different names, other than numbers, that the sources have for one structure."""
+    names = sorted({name for parts in match.values() for name in parts}, reverse=True)
+    return sorted({key: name for name in names if not _NAMELESS.fullmatch(key := name_key(name))}.values())
+
+
 def match_structures(sources: Names, options: MatchOptions | None = None) -> dict[str, Match]:
     """The structures of a case, in an order that does not depend on the order of the sources."""
     options = options or MatchOptions()

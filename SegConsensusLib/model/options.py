@@ -1,13 +1,13 @@
 """Options are frozen dataclasses whose fields describe themselves, so every interface is built from one list."""
 
 import dataclasses
-import difflib
 import math
 import numbers
-from collections.abc import Collection, Mapping
+import reprlib
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any, Self
 
-from .errors import InputError
+from .errors import InputError, suggestion
 
 
 def option(
@@ -51,8 +51,7 @@ class OptionSet:
         """``options`` (or the defaults) with keyword changes; a misspelt name is a clear error."""
         for name in changes:
             if name not in cls.__dataclass_fields__:
-                close = difflib.get_close_matches(name, cls.__dataclass_fields__, n=1)
-                raise InputError(f"There is no option {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+                raise InputError(f"There is no option {name!r}.{suggestion(name, cls.__dataclass_fields__)}")
         if options is None:
             return cls(**changes)
         return dataclasses.replace(options, **changes) if changes else options
@@ -67,11 +66,18 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
         raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}.")
     if kind in (int, float):
         if not isinstance(value, numbers.Real) or not math.isfinite(value) or (kind is int and value % 1):
-            raise InputError(f"{field.name} must be a {'whole ' if kind is int else ''}number, not {value!r}.")
+            wanted = "a whole number" if kind is int else "a number"
+            raise InputError(f"{field.name} must be {wanted}, not {reprlib.repr(value)}.")
         value = kind(value)
         if between and not between[0] <= value <= between[1]:
             limits = f"at least {between[0]:g}" if math.isinf(between[1]) else "from {:g} to {:g}".format(*between)
             raise InputError(f"{field.name} must be {limits}, not {value!r}.")
+    elif kind is bool:
+        if not isinstance(value, Hashable) or value not in (None, False, True):
+            raise InputError(f"{field.name} must be True or False, not {reprlib.repr(value)}.")
+        value = value if value is None else bool(value)
+    elif kind is str and isinstance(value, numbers.Integral):
+        value = str(value)  # A label without a name is called by its value.
     elif kind is dict:
         if not isinstance(value, Mapping):
             raise InputError(f"{field.name} must be a dict, not {value!r}.")

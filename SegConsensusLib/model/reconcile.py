@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -30,8 +30,7 @@ def common_grid(sources: Sequence[Source], reference: Grid | None = None) -> tup
         grid = min((source.grid for source in drawn), key=lambda grid: (grid.unit != "mm", grid.unit != "pixel"))
         _check_unplaced(drawn, grid)
         return grid, []
-    uses = Counter(source.grid for source in placed)
-    base = reference or min(uses, key=lambda grid: _preference(grid, uses[grid]))
+    base = reference or finest_grid(source.grid for source in placed)
     _check_overlap(placed, base, reference is not None)
     notes, reach = [], [corners((0, 0, 0), np.subtract(base.shape, 1))]
     for source in placed:
@@ -55,6 +54,12 @@ def common_grid(sources: Sequence[Source], reference: Grid | None = None) -> tup
     grid = dataclasses.replace(grid, ndim=3) if shape[0] > 1 else grid
     _check_unplaced([source for source in drawn if not source.grid.placed], grid)
     return grid, notes
+
+
+def finest_grid(grids: Iterable[Grid]) -> Grid:
+    """The grid with the smallest voxels, whatever the order of the grids."""
+    uses = Counter(grids)
+    return min(uses, key=lambda grid: _preference(grid, uses[grid]))
 
 
 def spanning(grid: Grid, other: Grid) -> Grid | None:

@@ -26,7 +26,7 @@ class Label:
     terminology: str = ""
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Source:
     """Named masks on one grid. A label without a name is called by its value: "1", "2".
 
@@ -36,9 +36,9 @@ class Source:
 
     name: str
     grid: Grid
-    structures: Mapping[str, Mask] = dataclasses.field(repr=False)
-    labels: Mapping[str, Label] = dataclasses.field(repr=False)
-    files: Mapping[Path, str] = dataclasses.field(default_factory=dict, repr=False)
+    structures: Mapping[str, Mask]
+    labels: Mapping[str, Label]
+    files: Mapping[Path, str] = dataclasses.field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -82,6 +82,9 @@ class Source:
         if not self.exclusive:
             raise InputError(f"The structures of {self.name} overlap, so no single label map holds them.")
         return label_map(self.grid, list(self.structures.values()), list(self.values.values()))
+
+    def __repr__(self) -> str:
+        return f"<Source {self.name}: {', '.join(self.structures) or 'no structures'}; {self.grid.describe()}>"
 
     def renamed(self, name: str) -> Source:
         return self if name == self.name else dataclasses.replace(self, name=name)

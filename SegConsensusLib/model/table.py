@@ -5,10 +5,12 @@ from __future__ import annotations
 import csv
 import io
 import math
+import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .atomic import PathLike, atomic_file
+from .errors import InputError, suggestion
 
 Row = Mapping[str, Any]
 
@@ -20,10 +22,15 @@ class Table:
     """A list of rows, each a mapping from column to value. A number without a value is NaN.
 
     ``table[0]`` is a row, ``table["dice"]`` a column, and ``table.where(structure="liver")`` a smaller table.
+    ``notes`` are printed below it.
     """
 
-    def __init__(self, rows: Iterable[Row] = (), columns: Sequence[str] | None = None) -> None:
-        self.rows = list(rows)
+    notes: tuple[str, ...] = ()
+
+    def __init__(
+        self, rows: Iterable[Row] = (), columns: Sequence[str] | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        self.rows, self.notes = list(rows), tuple(notes)
         if columns is None:
             columns = [column for keys in dict.fromkeys(map(tuple, self.rows)) for column in keys]
         self.columns = tuple(dict.fromkeys(columns))
@@ -41,11 +48,21 @@ class Table:
         return [row[key] for row in self.rows] if isinstance(key, str) else self.rows[key]
 
     def where(self, **values: Any) -> Table:
-        """The rows that have all these values."""
-        return Table((row for row in self if all(row[key] == value for key, value in values.items())), self.columns)
+        """The rows that have all these values. A number finds the structure that is called by it."""
+        self._require(values)
+        if isinstance(values.get("structure"), numbers.Integral):
+            values["structure"] = str(values["structure"])
+        rows = (row for row in self if all(row[key] == value for key, value in values.items()))
+        return Table(rows, self.columns, self.notes)
 
     def select(self, *columns: str) -> Table:
-        return Table(self.rows, columns)
+        self._require(columns)
+        return Table(self.rows, columns, self.notes)
+
+    def _require(self, columns: Iterable[str]) -> None:
+        for column in columns if self.rows else ():
+            if column not in self.columns:
+                raise InputError(f"There is no column {column!r}.{suggestion(column, self.columns)}")
 
     def groups(self, *columns: str) -> dict[tuple[Any, ...], Table]:
         """The rows for each combination of values in ``columns``."""
@@ -76,7 +93,7 @@ class Table:
             for line in lines:
                 line[i] = align(line[i], width)
         more = [f"... {len(self) - len(shown)} more rows"] if len(self) > len(shown) else []
-        return "\n".join(["  ".join(line).rstrip() for line in lines] + more)
+        return "\n".join(["  ".join(line).rstrip() for line in lines] + more + [f"Note: {n}" for n in self.notes])
 
 
 def cell_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 import types
-from collections.abc import Sequence
+from collections.abc import Iterator, KeysView, Sequence
 from typing import Any
 
 from ..files.read import Input, Inputs
@@ -22,10 +22,21 @@ _ABSENT = ("", "test", "reference", "both")
 
 
 class Scores(types.SimpleNamespace):
-    """One row of scores: ``scores.dice`` or ``scores["dice"]``; ``vars(scores)`` is a dict of all."""
+    """One row of scores: ``scores.dice`` or ``scores["dice"]``; ``dict(scores)`` holds all.
+
+    ``notes`` say what had to be decided about the inputs, such as resampling.
+    """
+
+    notes: tuple[str, ...] = ()
 
     def __getitem__(self, column: str) -> Any:
         return vars(self)[column]
+
+    def keys(self) -> KeysView[str]:
+        return vars(self).keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self))
 
 
 def compare(
@@ -33,28 +44,36 @@ def compare(
 ) -> Scores:
     """Every score of one structure."""
     options = Options.of(spacing=spacing, convention=convention, **changes)
-    return Scores(**score_pairs(_one_structure(test, reference, options), [(0, 1)], options)[0])
+    masks, notes = _one_structure(test, reference, options)
+    return Scores(**score_pairs(masks, [(0, 1)], options)[0], **({"notes": notes} if notes else {}))
 
 
 def surface_distances(
     test: Input, reference: Input, spacing: Spacing = None, convention: str = "miccai", **changes: Any
 ) -> DistanceMap:
     """The signed distance from each border voxel of ``test`` to the border of ``reference``."""
-    masks = _one_structure(test, reference, Options.of(spacing=spacing, convention=convention, **changes))
+    masks, _ = _one_structure(test, reference, Options.of(spacing=spacing, convention=convention, **changes))
     return distance_maps(masks[0], masks[1:], edges=CONVENTIONS[convention].edges)[0]
 
 
-def pairwise(sources: Inputs, spacing: Spacing = None, convention: str = "miccai", **changes: Any) -> Table:
+def pairwise(
+    sources: Inputs,
+    spacing: Spacing = None,
+    convention: str = "miccai",
+    *,
+    reference: Input | None = None,
+    **changes: Any,
+) -> Table:
     """Every score, for every structure and every ordered pair of sources."""
     options = Options.of(spacing=spacing, convention=convention, **changes)
-    case = load_case(sources, None, options)
+    case = load_case(sources, None, options, reference)
     rows = []
     for structure in case.structures:
         names = scored_sources(case, structure, options)
         pairs = list(itertools.permutations(range(len(names)), 2))
         scores = score_pairs([case.masks[structure][name] for name in names], pairs, options) if pairs else []
         rows += [pair_row(case, structure, names[a], names[b], row) for (a, b), row in zip(pairs, scores)]
-    return Table(rows)
+    return Table(rows, notes=case.notes)
 
 
 def scored_sources(case: Case, structure: str, options: Options) -> list[str]:
@@ -65,21 +84,22 @@ def scored_sources(case: Case, structure: str, options: Options) -> list[str]:
 
 
 def pair_row(case: Case, structure: str, test: str, reference: str, scores: dict[str, Any]) -> dict[str, Any]:
+    repeat = case.rater_of and test in case.raters and case.rater(test) == case.rater(reference)
     return {
         "structure": structure,
         "test": test,
         "reference": reference,
-        "pair": f"{case.role(test)}-{case.role(reference)}",
+        "pair": "repeat" if repeat else f"{case.role(test)}-{case.role(reference)}",
         **scores,
         "absent": _ABSENT[case.lacks(test, structure) + 2 * case.lacks(reference, structure)],
     }
 
 
-def _one_structure(test: Input, reference: Input, options: Options) -> list[Mask]:
+def _one_structure(test: Input, reference: Input, options: Options) -> tuple[list[Mask], tuple[str, ...]]:
     case = load_case({"test": test, "reference": reference}, None, options)
     if len(case.structures) > 1:
         raise InputError(
             f"The inputs hold several structures ({', '.join(case.structures[:8])}). "
             "Choose one with structures=, or score all with pairwise()."
         )
-    return list(case.masks[case.structures[0]].values())
+    return list(case.masks[case.structures[0]].values()), case.notes

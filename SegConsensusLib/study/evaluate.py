@@ -141,11 +141,7 @@ def _scored(
             )
     masks = [*(case.masks[structure][name] for name in names), *places]
     scores = score_pairs(masks, pairs + truth_pairs, options) if pairs or truth_pairs else []
-    pairwise: list[Row] = []
-    for (a, b), scored in zip(pairs, scores):
-        row = pair_row(case, structure, names[a], names[b], scored)
-        repeat = case.rater_of and row["pair"] == "rater-rater" and case.rater(names[a]) == case.rater(names[b])
-        pairwise.append({**row, "pair": "repeat"} if repeat else row)
+    pairwise: list[Row] = [pair_row(case, structure, names[a], names[b], row) for (a, b), row in zip(pairs, scores)]
     absent = [{"absent": "test" * case.lacks(head["test"], structure)} for head in heads]
     return pairwise, [head | row | tail for head, row, tail in zip(heads, scores[len(pairs) :], absent)]
 

@@ -113,8 +113,6 @@ class Evaluation:
         """What a reader of the numbers has to know: resampling, missing structures, methods that did not converge."""
         case, shown = self.case, next(iter(self.consensus.values()), self.case)
         notes = list(shown.notes)
-        if case.grid.unit == "pixel":
-            notes.append("The pictures have no pixel size, so a pixel counts as 1 mm; give theirs with --spacing.")
         for name in case.sources:
             if lacking := [structure for structure in case.structures if case.lacks(name, structure)]:
                 effect = "abstains there" if self.options.abstain and name in case.raters else "counts as empty there"

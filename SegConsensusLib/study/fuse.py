@@ -10,9 +10,9 @@ from ..consensus.jury import Jury
 from ..consensus.options import METHODS_USING
 from ..consensus.registry import ESTIMATORS
 from ..consensus.result import Consensus
+from ..consensus.voting import FuzzyTruth
 from ..files.read import Input, Inputs
 from ..model.errors import InputError
-from ..model.mask import Field
 from ..model.progress import Progress, part
 from .load import load_case
 from .options import FuseOptions
@@ -86,7 +86,7 @@ def shape_based_average(masks: Inputs, spacing: Sequence[float] | None = None, *
     return fuse(masks, "sba", spacing=spacing, **changes)
 
 
-def fuzzy_truth(masks: Inputs, *, reference: Input | None = None, **changes: Any) -> Field | dict[str, Field]:
+def fuzzy_truth(masks: Inputs, *, reference: Input | None = None, **changes: Any) -> FuzzyTruth | dict[str, FuzzyTruth]:
     """The share of the raters who drew each voxel; ``.cut(alpha)`` gives a mask. A dict for several structures."""
     jury = jury_of(masks, FuseOptions.of(**changes), reference)
     fields = {structure: jury.fuzzy(structure) for structure in jury.votes}

@@ -1,13 +1,18 @@
 """From inputs to a case."""
 
 import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from ..files.label_names import with_aliases
-from ..files.read import Input, Inputs, named_inputs, read_all, read_grid
+from ..files.read import Input, Inputs, is_path, named_inputs, read_all, read_grid
 from ..model.case import Case, check_source_count
 from ..model.errors import InputError
 from ..model.progress import Progress
 from ..model.readings import raters_by_source
+from ..model.source import Source
 from .options import CaseOptions
 
 
@@ -29,10 +34,47 @@ def load_case(
         return _with_repeats(raters, options)
     options = with_aliases(options)
     people, programs = named_inputs({"rater": raters, "algorithm": algorithms})
+    if len(people) == 1 and not programs:
+        _explain_one(*people.values())
     check_source_count(len(people) + len(programs))
     grid = None if reference is None else read_grid(reference)
     sources = read_all(people | programs, options, progress, reference=grid or image)
-    return _with_repeats(Case.of(sources[: len(people)], sources[len(people) :], options, grid), options)
+    _check_spacing(sources, options.spacing)
+    case = Case.of(sources[: len(people)], sources[len(people) :], options, grid)
+    if twice := _given_twice(people, programs):
+        case = dataclasses.replace(case, notes=(*case.notes, *twice))
+    return _with_repeats(case, options)
+
+
+def _explain_one(item: Input) -> None:
+    """The two ways in which several segmentations come as one."""
+    needed = "At least two segmentations are needed, but"
+    if is_path(item) and os.path.isdir(item):
+        raise InputError(f"{needed} a folder is one, with a structure for each file. Name the files in {item} instead.")
+    if isinstance(item, np.ndarray) and item.ndim == 3:
+        raise InputError(f"{needed} a 3D array is one. For a stack of 2D masks, give list(stack).")
+
+
+def _check_spacing(sources: Sequence[Source], spacing: Sequence[float]) -> None:
+    """A spacing that no input takes, and that is not theirs, would be ignored in silence."""
+    if not spacing or not all(source.grid.placed for source in sources):
+        return
+    steps = np.concatenate([source.grid.spacing[-source.grid.ndim :] for source in sources])
+    if not np.isclose(steps, np.array(spacing)[:, None], rtol=1e-2).any(axis=1).all():
+        raise InputError(
+            f"spacing is for arrays and pictures, but every input has its own ({sources[0].name}: "
+            f"{sources[0].grid.describe()}). Leave it out, or correct the images."
+        )
+
+
+def _given_twice(people: Mapping[str, Input], programs: Mapping[str, Input]) -> list[str]:
+    """A shell pattern for the raters easily takes in the algorithm's file."""
+    raters = {os.path.abspath(item): name for name, item in people.items() if programs and is_path(item)}
+    return [
+        f"The algorithm {name} is the same file as the rater {raters[os.path.abspath(item)]}, which flatters it."
+        for name, item in programs.items()
+        if is_path(item) and os.path.abspath(item) in raters
+    ]
 
 
 def _with_repeats(case: Case, options: CaseOptions) -> Case:
