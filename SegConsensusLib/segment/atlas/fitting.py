@@ -48,6 +48,8 @@ class Fitter:
     def fit(self, name: str, image: Field, labels: Field, matrix: np.ndarray) -> Warped | None:
         """None if the atlas has no label in the box. A poor fit is an ``InputError``."""
         grid, options = self.target.grid, self._options
+        if not labels.data.any():
+            return None
         bounds = covered(image.grid, grid, matrix)
         image = cropped(image, *clipped(image.grid, bounds, 2 + 0.25 * (bounds[1] - bounds[0])))
         if self._overview is not None:
@@ -59,6 +61,9 @@ class Fitter:
             small = self._small
             moving, seen = Warp(small.grid, matrix).image(_no_finer(image, finest(small.grid)))
             moving = in_contrast_of(small.data, _like(small.data, moving, seen), seen)
+            # Demons can bend even noise into some likeness, so there must be a little before they start.
+            if (before := correlation(small.data[seen], moving[seen])) < options.min_correlation / 2:
+                raise InputError(f"Its correlation with the image is only {before:.2f} after linear registration.")
             demons = Demons(diffeomorphic=options.deformable == "diffeomorphic", stiffness=options.stiffness)
             displacement = demons.displacement(small, moving, seen)
             pulled = None if seen.all() else resized(seen.astype(np.float32), grid.shape) > 0.5
