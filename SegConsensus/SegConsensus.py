@@ -26,7 +26,7 @@ class SegConsensus(ScriptedLoadableModule):
         super().__init__(parent)
         parent.title = _("SegConsensus")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Segmentations", "Colors", "Models", "Plots", "Tables", "Volumes"]
+        parent.dependencies = ["Segmentations", "Colors", "Markups", "Models", "Plots", "Sequences", "Tables"]
         parent.contributors = ["The SegConsensus maintainers"]
         parent.helpText = _(
             "<p>Fuse several segmentations of one image into a consensus, score raters and algorithms against each "

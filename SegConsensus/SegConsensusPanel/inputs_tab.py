@@ -16,8 +16,9 @@ from SegConsensusScene.sources import Input, input_names
 from .match_table import MatchTable
 from .options_form import OptionsForm
 from .runner import for_the_panel
+from .source_list import show_sources
 from .tab import Tab
-from .widgets import item, reset_table, set_choices, set_text, silent
+from .widgets import set_choices, set_text, silent
 
 
 class InputsTab(Tab):
@@ -75,20 +76,9 @@ class InputsTab(Tab):
         names = input_names(inputs)
         if self._listed == (names, inputs):
             return
-        self._listed, table = (names, inputs), self.ui.sources
-        reset_table(table, [_("Source"), _("Role"), ""], len(inputs))
-        for column, width in ((1, 8), (2, 2)):
-            table.horizontalHeader().setSectionResizeMode(column, qt.QHeaderView.Fixed)
-            table.setColumnWidth(column, width * table.fontMetrics().height())
-        for row, (name, source) in enumerate(zip(names, inputs)):
-            table.setItem(row, 0, item(name, f"{source.node.GetName()}: {name}" if source.segment else name))
-            role, remove = qt.QComboBox(table), qt.QToolButton(table)
-            set_choices(role, {"rater": _("Rater"), "algorithm": _("Algorithm")}, source.role)
-            remove.text, remove.toolTip, remove.autoRaise = "×", _("Remove from the list. The node stays."), True
-            self.on(role, "currentIndexChanged(int)", lambda i, row=row: self._replace(row, ("rater", "algorithm")[i]))
-            self.on_click(remove, lambda row=row: self._replace(row, None))  # type: ignore[misc]
-            table.setCellWidget(row, 1, role)
-            table.setCellWidget(row, 2, remove)
+        self._listed = names, inputs
+        rows = [(name, f"{i.node.GetName()}: {name}" if i.segment else name, i.role) for name, i in zip(names, inputs)]
+        show_sources(self, self.ui.sources, rows, self._replace)
 
     def _replace(self, row: int, role: str | None) -> None:
         inputs = self.session.settings.inputs

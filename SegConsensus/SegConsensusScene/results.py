@@ -131,6 +131,8 @@ def fingerprint(node: Node) -> str:
         cells = [c.GetValue(row) for c in columns for row in rows]
         texts = [cell if isinstance(cell, str) else f"{cell + 0.0:.6g}" for cell in cells]
         return _checksum([bool(node.GetLocked()), node.GetNumberOfRows(), [c.GetName() for c in columns], texts])
+    if node.IsA("vtkMRMLSequenceNode"):
+        return _checksum([fingerprint(node.GetNthDataNode(i)) for i in range(node.GetNumberOfDataNodes())])
     return "0"
 
 

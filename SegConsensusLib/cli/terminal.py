@@ -3,9 +3,11 @@
 import argparse
 import contextlib
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 
+from ..model.errors import InputError
 from ..model.progress import Progress
 
 
@@ -27,6 +29,13 @@ def progress_bar(args: argparse.Namespace) -> Iterator[Progress | None]:
 
 
 def say(args: argparse.Namespace, *paragraphs: object) -> None:
-    if not args.quiet:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        print("\n\n".join(map(str, paragraphs)).encode(encoding, "backslashreplace").decode(encoding))
+    if args.quiet:
+        return
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        print("\n\n".join(map(str, paragraphs)).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError as error:
+        # Python flushes again at exit, and would complain there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has seen enough.
+            raise InputError(f"Cannot print the summary: {error.strerror}.") from error

@@ -54,9 +54,8 @@ def main(folder):
     if not why_not():
         (folder / "load.py").write_text(LOAD_MODULE)
         empty, text = slicer(folder / "load.py", ROOT / "SegConsensus" / "SegConsensus.py")
-        print(
-            f"Slicer starts and exits in {empty:.2f} s; the module takes {float(text.split('SECONDS')[1].split()[0]):.3f} s"
-        )
+        module = float(text.split("SECONDS")[1].split()[0])
+        print(f"Slicer starts and exits in {empty:.2f} s; the module takes {module:.3f} s")
     rows = []
     for name, paths in cases(folder):
         evaluate = ["evaluate", *paths, "--force", "--out", folder / "out"]

@@ -17,7 +17,7 @@ def largest_diameter(raters: Inputs | Case, structure: str | None = None, *, spa
     ``structure`` is needed where the raters drew several. Of a ``Case``, the algorithms are left out.
     """
     case = raters if isinstance(raters, Case) else _case(raters, structure, ReadOptions.of(spacing=spacing))
-    if structure not in case.masks:
+    if structure is None or structure not in case.masks:
         if len(case.structures) > 1 or (structure and case is raters):
             raise InputError(f"Choose the structure to draw the line across: {', '.join(case.structures[:20])}.")
         structure = case.structures[0]
