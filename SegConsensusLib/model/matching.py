@@ -79,7 +79,7 @@ def match_structures(sources: Names, options: MatchOptions | None = None) -> dic
         match = matches[unused_name(structure, matches)] = {}
         for source, name in group:
             match[source] = (*match.get(source, ()), name)
-    return _chosen(matches, options.structures)
+    return _chosen(matches, options.structures, sources)
 
 
 def _given_names(sources: Names, mapping: Mapping[str, str]) -> dict[tuple[str, str], str]:
@@ -124,7 +124,8 @@ def _common_name(group: list[tuple[str, str]], given: Mapping[tuple[str, str], s
     return min(names, key=lambda n: (bool(_NAMELESS.fullmatch(name_key(n))), n.isdigit(), -names[n], len(n), n))
 
 
-def _chosen(matches: dict[str, Match], wanted: Iterable[str]) -> dict[str, Match]:
+def _chosen(matches: dict[str, Match], wanted: Iterable[str], sources: Names) -> dict[str, Match]:
+    """The structures that go by the ``wanted`` names, in the case or in a source, or else have them as label values."""
     chosen = set()
     for name in wanted:
         found = [structure for structure in matches if name_key(structure) == name_key(name)] or [
@@ -132,6 +133,14 @@ def _chosen(matches: dict[str, Match], wanted: Iterable[str]) -> dict[str, Match
             for structure, match in matches.items()
             if any(name_key(part) == name_key(name) for parts in match.values() for part in parts)
         ]
+        if not found and name.strip().isdecimal():
+            found = [
+                structure
+                for structure, match in matches.items()
+                if any(sources[source][part].value == int(name) for source, parts in match.items() for part in parts)
+            ]
+            if len(found) > 1:
+                raise InputError(f"The sources differ on label {name}: it is {' or '.join(found)}. Give the name.")
         if not found:
             raise InputError(f"No source has a structure {name!r}. They have: {', '.join(matches)}.")
         chosen.update(found)

@@ -58,3 +58,10 @@ def test_structures_are_picked_by_any_of_their_names():
     assert list(matched(sources, structures=["2"])) == list(matched(sources, structures="TUMOUR")) == ["tumour"]
     with pytest.raises(InputError, match="They have: liver, tumour"):
         matched(sources, structures=["lung"])
+
+
+def test_a_named_structure_can_be_chosen_by_its_label_value_where_the_sources_agree_on_it():
+    sources = [{"liver": 1, "kidney": 2, "spleen": 3}, {"liver": 1, "spleen": 2, "kidney": 3}]
+    assert matched(sources, structures=["1"]) == {"liver": ["liver", "liver"]}
+    with pytest.raises(InputError, match="differ on label 2: it is kidney or spleen"):
+        matched(sources, structures=["2"])
