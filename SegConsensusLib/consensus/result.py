@@ -1,7 +1,7 @@
 """A consensus of all structures of a case."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,12 @@ class Consensus:
     source_files: tuple[Path, ...] = ()
 
     def __getitem__(self, structure: str | int) -> Estimate:
+        if str(structure) not in self.estimates:
+            raise KeyError(f"There is no structure {structure!r}. The consensus has: {', '.join(self.estimates)}.")
         return self.estimates[str(structure)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.estimates)
 
     def __getattr__(self, name: str) -> Any:
         if name != "probability" and name not in Estimate.__dataclass_fields__:

@@ -1,6 +1,7 @@
 """Turning whatever the user gives (files, folders, images, arrays, results) into sources."""
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import os
@@ -72,7 +73,7 @@ def read(
     else:
         item = item if isinstance(item, np.ndarray | Field) else getattr(item, "source", getattr(item, "mask", item))
         with blaming(name or "segmentation"):
-            source = _memory_source(item, name, options)
+            source = _with_spacing(_memory_source(item, name, options), options.spacing)
     return named_labels(source, Path(options.label_names)) if options.label_names else source
 
 
@@ -220,6 +221,15 @@ def _memory_source(item: Input, name: str | None, options: ReadOptions) -> Sourc
     else:
         grid = Grid.of_array(array.shape[options.channels and array.ndim == 4 :], options.spacing or None)
     return volume_source(name, Volume(grid, array.reshape(-1, *grid.shape)), options)
+
+
+def _with_spacing(source: Source, spacing: Sequence[float]) -> Source:
+    """What was read or fused without a voxel size can be given one later."""
+    if source.grid.unit == "mm" or not spacing:
+        return source
+    grid = Grid.of_array(source.grid.array_shape, spacing)
+    masks = {name: dataclasses.replace(mask, grid=grid) for name, mask in source.structures.items()}
+    return dataclasses.replace(source, grid=grid, structures=masks)
 
 
 def _volume_source(name: str, volume: Volume, options: ReadOptions) -> Source:

@@ -16,6 +16,9 @@ from .errors import MAX_VOXELS, InputError
 Index = tuple[int, ...]
 Unit = Literal["mm", "pixel", "unknown"]
 
+EQUAL = 1e-3
+"""Positions that are closer than this, in voxels, are the same."""
+
 _SQUARE = 1e-4  # Headers round their directions; cosines below this are right angles.
 
 

@@ -8,11 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .errors import MAX_VOXELS, InputError
-from .grid import Grid, corners
+from .grid import EQUAL, Grid, corners
 from .mask import Mask
 from .source import Source
-
-_EQUAL = 1e-3  # voxels
 
 
 def common_grid(sources: Sequence[Source], reference: Grid | None = None) -> tuple[Grid, list[str]]:
@@ -31,6 +29,7 @@ def common_grid(sources: Sequence[Source], reference: Grid | None = None) -> tup
         _check_unplaced(drawn, grid)
         return grid, []
     base = reference or finest_grid(source.grid for source in placed)
+    _check_flat(placed, base)
     _check_overlap(placed, base, reference is not None)
     notes, reach = [], [corners((0, 0, 0), np.subtract(base.shape, 1))]
     for source in placed:
@@ -105,7 +104,7 @@ def _resampled(mask: Mask, grid: Grid) -> Mask:
         return Mask.empty(grid)
     back = _index_map(grid, mask.grid)
     # The nudge sends centres that fall exactly between two voxels the same way for every structure.
-    offset = _moved(low, back) - mask.start + _EQUAL / 10
+    offset = _moved(low, back) - mask.start + EQUAL / 10
     shape = tuple((high - low + 1).astype(int))
     data = ndimage.affine_transform(
         mask.data.view(np.uint8), back[:3, :3], offset, shape, order=0, mode="grid-constant"
@@ -142,13 +141,22 @@ def _lattice_map(source: Grid, target: Grid) -> np.ndarray | None:
     if (turn.sum(axis=0) != 1).any() or (turn.sum(axis=1) != 1).any():
         return None
     drift = _moved(corners((0, 0, 0), np.subtract(source.shape, 1)), matrix - whole)
-    return whole if np.abs(drift).max() <= _EQUAL else None
+    return whole if np.abs(drift).max() <= EQUAL else None
 
 
 def _covered(mask: Mask, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first and last index of the other grid whose centre can lie in the mask's box."""
     box = _moved(corners(mask.start, mask.stop) - 0.5, matrix)
-    return np.ceil(box.min(axis=0) - _EQUAL), np.floor(box.max(axis=0) + _EQUAL)
+    return np.ceil(box.min(axis=0) - EQUAL), np.floor(box.max(axis=0) + EQUAL)
+
+
+def _check_flat(sources: Sequence[Source], base: Grid) -> None:
+    """A 2D image does not say on which slice of a volume it lies."""
+    grids = {source.name: source.grid for source in sources} | {"the reference image": base}
+    flat = [name for name, grid in grids.items() if grid.ndim == 2]
+    deep = [name for name, grid in grids.items() if grid.shape[0] > 1]
+    if flat and deep:
+        raise InputError(f"{flat[0]} is a 2D image and {deep[0]} a volume, so they are not of the same image.")
 
 
 def _check_overlap(sources: Sequence[Source], base: Grid, given: bool) -> None:
@@ -157,7 +165,7 @@ def _check_overlap(sources: Sequence[Source], base: Grid, given: bool) -> None:
     grids = [base] * given + [source.grid for source in sources]
     boxes = np.array([_moved(corners((0, 0, 0), grid.shape) - 0.5, _index_map(grid, base)) for grid in grids])
     low, high = boxes.min(axis=1), boxes.max(axis=1)
-    meet = ((low[:, None] < high - _EQUAL) & (low < high[:, None] - _EQUAL)).all(axis=2)
+    meet = ((low[:, None] < high - EQUAL) & (low < high[:, None] - EQUAL)).all(axis=2)
     joined = meet[0]
     while (grown := meet[joined].any(axis=0)).sum() > joined.sum():
         joined = grown

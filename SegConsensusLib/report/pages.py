@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from ..study.evaluation import Evaluation
+from ..study.wording import merged_notes
 from .cardiac import cardiac_findings, cardiac_methods, cardiac_section
 from .case_page import case_page
 from .cohort_page import cohort_page
@@ -21,7 +22,7 @@ def page_of(result: Any) -> Page:
     if hasattr(result, "cases"):
         page = cohort_page(result)
     elif evaluation is not None:
-        page = dataclasses.replace(case_page(evaluation), notes=result.notes)
+        page = dataclasses.replace(case_page(evaluation), notes=merged_notes(result.notes, evaluation.case.sources))
     else:
         page = Page("", "", [], result.notes, [], software() + " was used.")
     if "function" in tables:

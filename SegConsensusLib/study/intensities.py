@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from ..files.images import voxels
 from ..files.read import Input, blaming, is_path, read_intensities
 from ..model.errors import InputError
-from ..model.grid import Grid, corners
+from ..model.grid import EQUAL, Grid, corners
 
 
 def read_picture(item: Input | None) -> Any:
@@ -49,7 +49,7 @@ def intensities(image: Any, grid: Grid, start: Any, shape: Sequence[int]) -> np.
     wanted = corners(start, np.add(start, shape) - 1)
     shift = own.indices(grid.points(wanted)) - wanted
     low = np.rint(shift[0]).astype(int) + start
-    if np.abs(shift + start - low).max() <= 1e-3 and (low >= 0).all() and (low + shape <= own.shape).all():
+    if np.abs(shift + start - low).max() <= EQUAL and (low >= 0).all() and (low + shape <= own.shape).all():
         return array[tuple(map(slice, low, low + shape))].copy()
     box = grid.region(start, shape)
     if image.GetDimension() == 2:

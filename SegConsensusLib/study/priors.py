@@ -12,13 +12,12 @@ from ..files.images import voxels
 from ..files.read import blaming, is_path, read_intensities
 from ..model.case import Case
 from ..model.errors import InputError
-from ..model.grid import Grid, corners
+from ..model.grid import EQUAL, Grid, corners
 from ..model.mask import Field, joint_box, occupied_box
 
 T = TypeVar("T", bound=ConsensusOptions)
 
 _ROUNDING = 1e-5  # Probabilities stored as scaled bytes can come out a little over 1.
-_EQUAL = 1e-3  # voxels
 
 
 def with_priors(options: T, case: Case) -> T:
@@ -107,7 +106,7 @@ def _check_cover(own: Grid, case: Case) -> None:
 
     def covers(indices: np.ndarray) -> bool:
         there = own.indices(case.grid.points(indices))
-        return bool(((there >= -0.5 - _EQUAL) & (there <= np.add(own.shape, _EQUAL - 0.5))).all())
+        return bool(((there >= -0.5 - EQUAL) & (there <= np.add(own.shape, EQUAL - 0.5))).all())
 
     start, shape = joint_box(masks)
     if covers(corners(start, np.add(start, shape) - 1)):
@@ -126,12 +125,12 @@ def _resampled(prior: PriorVolume, grid: Grid) -> PriorVolume:
     stored = (np.zeros(3), prior.grid.shape) if prior.fill else (np.subtract(prior.start, 1), np.add(prior.stop, 1))
     first, stop = np.maximum(stored[0], 0).astype(int), np.minimum(stored[1], prior.grid.shape)
     reach = grid.indices(prior.grid.points(corners(first, stop) - 0.5))
-    low = np.maximum(np.ceil(reach.min(axis=0) - _EQUAL), 0).astype(int)
-    high = np.minimum(np.floor(reach.max(axis=0) + _EQUAL) + 1, grid.shape).astype(int)
+    low = np.maximum(np.ceil(reach.min(axis=0) - EQUAL), 0).astype(int)
+    high = np.minimum(np.floor(reach.max(axis=0) + EQUAL) + 1, grid.shape).astype(int)
     shape = tuple(np.maximum(high - low, 0).tolist())
     back = np.linalg.solve(prior.grid.affine, grid.region(low, np.maximum(shape, 1)).affine)[:3]
     back[:, 3] -= first
-    exact = np.abs((back - back.round()) @ np.c_[corners((0, 0, 0), shape), np.ones(8)].T).max() <= _EQUAL
+    exact = np.abs((back - back.round()) @ np.c_[corners((0, 0, 0), shape), np.ones(8)].T).max() <= EQUAL
     source = prior.window(first.tolist(), (stop - first).tolist())
     if exact and np.array_equal(back[:, :3].round(), np.eye(3)):
         data = Field(grid, (0, 0, 0), source).window(back[:, 3].round().astype(int).tolist(), shape)

@@ -50,7 +50,7 @@ def summary_text(evaluation: Evaluation) -> str:
         if found.tables and (name in options.analyses or not ANALYSES[name].default) and name != "verdict":
             lines += ["", ANALYSES[name].title, *_excerpt(next(iter(found.tables.values())), ANALYSES[name].printed)]
     if evaluation.notes:
-        lines += ["", *(f"Note: {note}" for note in _merged(evaluation.notes, case.sources))]
+        lines += ["", *(f"Note: {note}" for note in merged_notes(evaluation.notes, case.sources))]
     return "\n".join(lines)
 
 
@@ -69,7 +69,7 @@ def _verdict_lines(verdict: Table) -> list[str]:
     return lines + [f"     ... and {len(rows) - _SENTENCES} more outside"] * (len(rows) > _SENTENCES)
 
 
-def _merged(notes: Sequence[str], sources: Collection[str]) -> list[str]:
+def merged_notes(notes: Sequence[str], sources: Collection[str]) -> list[str]:
     """The notes, with one line for what is said of several sources."""
     about: dict[str, list[str]] = {}
     for note in notes:

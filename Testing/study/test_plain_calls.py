@@ -115,3 +115,26 @@ def test_a_file_name_that_is_not_utf_8_reaches_the_tables(tmp_path):
         sc.write(given, path)
     sc.evaluate(paths).save(tmp_path / "out")
     assert r"Ren\xe9" in (tmp_path / "out/pairwise.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_2d_image_is_not_scored_as_the_first_slice_of_a_volume(order):
+    with pytest.raises(sc.InputError, match=r"is a 2D image and \w+ a volume"):
+        sc.compare(*[IMAGES[0][:, :, 3], IMAGES[1]][::order])
+
+
+def test_a_consensus_lists_its_structures():
+    vote = sc.vote(MAPS)
+    assert list(vote) == ["1", "2"] and "liver" not in vote and sc.compare(vote, vote, 1, structures=2).dice == 1
+    with pytest.raises(KeyError, match="has: 1, 2"):
+        vote["liver"]
+
+
+def test_a_report_says_once_what_holds_for_every_source(tmp_path):
+    evaluation = sc.evaluate([0.9 * mask for mask in MASKS], spacing=SPACING, threshold=0.5)
+    assert sc.write_report(evaluation, tmp_path).read_text(encoding="utf-8").count("It holds probabilities") == 1
+
+
+def test_results_from_bare_arrays_take_a_spacing_later():
+    strict, loose = sc.vote(MASKS, 3), sc.vote(MASKS, 1)
+    assert sc.compare(strict, loose.mask, SPACING) == sc.compare(np.asarray(strict), np.asarray(loose), SPACING)
