@@ -127,7 +127,7 @@ def _case_rows(result: Cohort) -> Table:
                 row = {"dice": value, "source": test, "structure": structure}
                 found[case].append(row | {"raters_dice": dice.get(RATERS, {}).get(case, math.nan)})
     nothing: dict[str, Any] = {"dice": math.nan, "source": "", "structure": "", "cause": ""}
-    rows = [
+    rows: list[dict[str, Any]] = [
         nothing | {"case": case} | min(own, key=lambda row: (row["source"] == RATERS, row["dice"]), default={})
         for case, own in found.items()
     ]
