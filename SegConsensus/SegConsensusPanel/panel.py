@@ -8,9 +8,11 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from SegConsensusLib.model.errors import MissingLibrary
 from SegConsensusScene.session import Session
 from SegConsensusScene.steps import Steps
 
+from .dialogs import ensure_installed
 from .live import LiveUpdate
 from .runner import Runner, sentence
 from .tab import Tab
@@ -44,8 +46,8 @@ class Panel:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.widget, self.ui = load_ui("Panel")
-        self.runner = Runner(self._show_progress, self.fail)
-        self.painter = Runner(lambda: None, self.fail)
+        self.runner = Runner(self._show_progress, self._failed)
+        self.painter = Runner(lambda: None, self._failed)
         self.tabs: dict[str, Tab] = {}
         self.keys = list(_titles())
         self._refresh_soon = qt.QTimer()
@@ -135,7 +137,16 @@ class Panel:
         try:
             yield
         except Exception as error:
-            self.fail(sentence(error))
+            self._failed(error)
+
+    def _failed(self, error: BaseException) -> None:
+        self.fail(sentence(error))
+        while error.__cause__ and not isinstance(error, MissingLibrary):
+            error = error.__cause__
+        if isinstance(error, MissingLibrary):
+            with self.reporting(clear=False):
+                if ensure_installed({error.package: error.package}):
+                    self.say(_("{name} is installed. Please try again.").format(name=error.package))
 
     def _finished(self, done: Callable[[Any], object] | None, result: Any) -> None:
         self.say("")
@@ -152,8 +163,10 @@ class Panel:
             self.say(doing)
 
     def _cancel(self) -> None:
-        self.runner.cancel()
-        self.say(_("Cancelled."))
+        # Once the nodes are being filled, stopping would leave some old and some new.
+        if not self.session.half_presented:
+            self.runner.cancel()
+            self.say(_("Cancelled."))
 
     def _stop(self) -> None:
         self.runner.cancel()

@@ -18,9 +18,9 @@ _TURN_S = 0.04  # how long steps may follow each other before the interface gets
 
 
 class Runner:
-    """One job at a time; starting another cancels it. ``changed`` is called as it goes, ``failed`` with a sentence."""
+    """One job at a time; starting another cancels it. ``changed`` is called as it goes, ``failed`` with an error."""
 
-    def __init__(self, changed: Callable[[], None], failed: Callable[[str], None]) -> None:
+    def __init__(self, changed: Callable[[], None], failed: Callable[[Exception], None]) -> None:
         self.changed, self.failed = changed, failed
         self.progress = (0.0, "")
         self._steps: Steps[Any] | None = None
@@ -71,11 +71,11 @@ class Runner:
                     if done:
                         done(stop.value)
                 except Exception as error:
-                    self.failed(sentence(error))
+                    self.failed(error)
         except Exception as error:
             if steps is self._steps:
                 self.cancel()
-                self.failed(sentence(error))
+                self.failed(error)
         finally:
             self._advancing = False
 
@@ -121,7 +121,7 @@ def for_the_panel(message: str) -> str:
     )
 
 
-def sentence(error: Exception) -> str:
+def sentence(error: BaseException) -> str:
     """What to tell the user. Only what is our own fault goes to the log as well."""
     if isinstance(error, InputError | Cancelled):
         return for_the_panel(str(error))

@@ -16,7 +16,7 @@ from SegConsensusLib.study.evaluation import Evaluation
 from SegConsensusLib.study.options import Options
 
 from . import judging, loading, looking
-from .console_more import Segmenters, Studies
+from .console_tabs import Segmenters, Studies
 from .session import Session
 from .sources import Input, is_input
 from .steps import run

@@ -23,7 +23,7 @@ from .results import Results, source_fingerprint
 from .segmentations import set_segments
 from .settings import Settings
 from .sources import Input, read_inputs
-from .steps import Steps, run
+from .steps import Steps, as_long_as, run
 from .tables import set_table
 from .viewer import View, Viewer
 from .volumes import Node, volume_grid, volume_image
@@ -49,6 +49,7 @@ class Session:
         self.results = Results(self.settings)
         self.viewer: Viewer | None = None
         self.listeners: list[Callable[[], None]] = []
+        self.half_presented = False
         self._applied: object = None
         scene.AddObserver(scene.StartCloseEvent, lambda *_: self._set_viewer(None))
 
@@ -92,6 +93,7 @@ class Session:
         self.settings.inputs = inputs
         self.settings.set_node("Reference", reference)
         self.settings.set_node("TruthPrior", None)
+        self.settings.set_node("Image", None)
         self.settings.set("Options", {})
         self.settings.set("NonePicked", False)
         self.set_options(**options)
@@ -151,8 +153,17 @@ class Session:
 
     def presenting(self, evaluation: Evaluation, applied: object, *, arrange: bool = True) -> Steps[None]:
         """Put an evaluation into nodes. ``applied`` is what it was made from, and is recorded once all nodes agree."""
-        viewer = self.viewer = Viewer(self.results, evaluation)
+        self.viewer, self.half_presented = Viewer(self.results, evaluation), True
         self._record(None)
+        try:
+            yield from self._filling(self.viewer, arrange)
+            self._record(applied)
+            yield from self.showing()
+        finally:
+            self.half_presented = False
+
+    def _filling(self, viewer: Viewer, arrange: bool) -> Steps[None]:
+        evaluation = viewer.evaluation
         if arrange:
             views.set_layout(self.scene, "images" if evaluation.case.grid.shape[0] > 1 else "picture")
             if (reference := self.settings.node("Reference")) is not None:
@@ -174,8 +185,6 @@ class Session:
             yield None
             self.put_table(f"table {name}", name, table)
         self.update_plot()
-        self._record(applied)
-        yield from self.showing()
 
     def showing(self, **changes: Any) -> Steps[None]:
         """The choice is stored at once, so it holds even if a later one cuts the drawing short."""
@@ -201,7 +210,7 @@ class Session:
         if view.overlay == "posterior":
             chosen = self.settings.get("Options", {}), self.settings.node("TruthPrior")
             viewer.set_priors((*chosen, chosen[1] and chosen[1].GetImageData().GetMTime()), self.options)
-        yield from viewer.drawing(view)
+        yield from as_long_as(lambda: self.viewer is viewer, viewer.drawing(view))
         self.notify()
 
     def _record(self, applied: object) -> None:

@@ -5,6 +5,7 @@ MRML may be used on the main thread only. So such work is a generator that runs 
 The panel runs those functions on a worker thread; ``run`` just calls them.
 """
 
+import contextlib
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
@@ -18,6 +19,14 @@ Steps = Generator[Work | None, Any, T]
 def once(work: Callable[[Progress | None], T]) -> Steps[T]:
     """Steps that are one piece of work off the main thread."""
     return (yield work)
+
+
+def as_long_as(wanted: Callable[[], bool], steps: Steps[None]) -> Steps[None]:
+    """``steps``, dropped at the first pause after which they are no longer wanted."""
+    result = None
+    with contextlib.suppress(StopIteration):
+        while wanted():
+            result = yield steps.send(result)
 
 
 def run(steps: Steps[T], progress: Progress | None = None) -> T:

@@ -53,6 +53,28 @@ def organ(n=4, **where):
     return simulated_raters((72, 80, 100), 1.0, n, **where)
 
 
+def tall():
+    return simulated_raters((500, 60, 70), 1.0, 2, (1000, 512, 512), (1.0, 0.75, 0.75))
+
+
+def crowd(n):
+    return lesion(n, shape=(32, 96, 96))
+
+
+def many_labels(n=2, labels=117, shape=(100, 256, 256)):
+    """A body-sized partition into cells, whose seeds each simulated rater places a little differently."""
+    rng = np.random.default_rng(0)
+    seeds, coarse = rng.uniform(0.1, 0.9, (labels, 3)), tuple(length // 2 for length in shape)
+    z, y, x = np.ogrid[tuple(slice(-1, 1, length * 1j) for length in shape)]
+    maps = []
+    for _ in range(n):
+        marks = np.zeros(coarse, np.uint8)
+        marks[tuple((seeds * coarse + rng.normal(0, 0.5, seeds.shape)).astype(int).T)] = np.arange(1, labels + 1)
+        nearest = ndimage.distance_transform_edt(marks == 0, return_distances=False, return_indices=True)
+        maps.append(marks[tuple(nearest)].repeat(2, 0).repeat(2, 1).repeat(2, 2) * (x * x + y * y + z * z < 0.9))
+    return maps
+
+
 def timed(work, budget_s=1.0, most=25):
     """The best time of as many runs as fit the budget, and the last result."""
     best, spent = np.inf, 0.0

@@ -3,9 +3,8 @@
 import sys
 
 import numpy as np
-from scipy import ndimage
 
-from common import SPACING, lesion, simulated_raters
+from common import SPACING, crowd, lesion, many_labels, simulated_raters, tall
 from main_job import compared, scoring, stapling, voting
 
 
@@ -15,28 +14,6 @@ def tiny():
 
 def picture():
     return [mask[1:2] for mask in simulated_raters((400, 300, 380), 3.0, 4, (3, 1024, 1024), (400.0, 0.75, 0.75))]
-
-
-def tall():
-    return simulated_raters((500, 60, 70), 1.0, 2, (1000, 512, 512), (1.0, 0.75, 0.75))
-
-
-def crowd(n):
-    return lesion(n, shape=(32, 96, 96))
-
-
-def many_labels(n=2, labels=117, shape=(100, 256, 256)):
-    """A body-sized partition into cells, whose seeds each simulated rater places a little differently."""
-    rng = np.random.default_rng(0)
-    seeds, coarse = rng.uniform(0.1, 0.9, (labels, 3)), tuple(length // 2 for length in shape)
-    z, y, x = np.ogrid[tuple(slice(-1, 1, length * 1j) for length in shape)]
-    maps = []
-    for _ in range(n):
-        marks = np.zeros(coarse, np.uint8)
-        marks[tuple((seeds * coarse + rng.normal(0, 0.5, seeds.shape)).astype(int).T)] = np.arange(1, labels + 1)
-        nearest = ndimage.distance_transform_edt(marks == 0, return_distances=False, return_indices=True)
-        maps.append(marks[tuple(nearest)].repeat(2, 0).repeat(2, 1).repeat(2, 2) * (x * x + y * y + z * z < 0.9))
-    return maps
 
 
 def rows():

@@ -15,7 +15,7 @@ def measure():
     import slicer
     from user import User
 
-    from common import SPACING, data_folder, lesion, organ
+    from common import SPACING, crowd, data_folder, lesion, many_labels, organ, tall
     from scene_helpers import labelmap_node, segmentation_node
 
     def simulated(make):
@@ -25,6 +25,10 @@ def measure():
         return [segmentation_node(slicer.mrmlScene, mask, spacing=SPACING) for mask in masks]
 
     cases = {"lesion, 4 raters": lambda: simulated(lesion), "organ, 4 raters": lambda: simulated(organ)}
+    cases["117 labels, 2 raters"] = lambda: [labelmap_node(slicer.mrmlScene, m) for m in many_labels()]
+    cases["lesion, 33 raters"] = lambda: [labelmap_node(slicer.mrmlScene, m) for m in crowd(33)]
+    cases["lesion, 200 raters"] = lambda: [labelmap_node(slicer.mrmlScene, m) for m in crowd(200)]
+    cases["512 x 512 x 1000, 2 raters"] = lambda: [labelmap_node(slicer.mrmlScene, m) for m in tall()]
     if data := data_folder():
         paths = sorted(data.glob("head_neck/label_maps/0522c0017/*"))
         cases["21 organs, 2 raters"] = lambda: [slicer.util.loadSegmentation(str(path)) for path in paths]
@@ -33,7 +37,7 @@ def measure():
             user = User(Path(folder))
             make()
             user.click(user.open("inputs").addAll)
-            for turn in ("first", "again"):
+            for turn in ("first", "again")[: 2 if "lesion, 4" in name else 1]:
                 apply = user.open("inputs").apply
                 slicer.util.forceRenderAllViews()
                 start, pause = time.perf_counter(), 0.0

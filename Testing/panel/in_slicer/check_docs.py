@@ -45,8 +45,10 @@ def test_the_tutorial_works_as_written(user):
     slicer.util.setDataProbeVisible(True)
 
 
-def test_the_console_example_runs(user):
-    (code,) = re.findall(r"^```python slicer\n(.*?)^```", (DOCS / "slicer.md").read_text(encoding="utf-8"), re.M | re.S)
-    with contextlib.chdir(user.folder):
-        exec(code, {})
+def test_the_console_examples_run(user):
+    for page in sorted(DOCS.glob("*.md")):
+        for code in re.findall(r"^```python slicer\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
+            user.scene.Clear()
+            with contextlib.chdir(user.folder):
+                exec(code, {"slicer": slicer})
     assert (user.folder / "results" / "disputed_regions.csv").exists()

@@ -296,3 +296,10 @@ def test_folders_of_masks_are_added_and_aliases_match_their_names(user):
     user.type(user.panel.tab("inputs").options.editors["aliases"], str(user.folder / "aliases.csv"))
     user.click(ui.apply)
     assert user.logic.evaluation.summary["dice"] == [2 * 5 / (5 + 8), 1]
+
+
+def test_a_format_whose_library_slicer_lacks_offers_to_install_it(user):
+    (user.folder / "labels.mgz").write_bytes(b"\x1f\x8b" + bytes(400))
+    user.answer([user.folder / "labels.mgz"], "Cancel")
+    user.click(user.open("inputs").addFiles)
+    assert "needs the Python package nibabel" in user.message and not user.unanswered

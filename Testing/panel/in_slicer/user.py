@@ -92,6 +92,7 @@ class User:
     def answer(self, *answers):
         """Answer the next dialogs in turn: a path or a list of paths for a file dialog, else a button's text."""
         pending, timer = list(answers), qt.QTimer(slicer.util.mainWindow())
+        self.unanswered = pending
 
         def look():
             dialog = qt.QApplication.activeModalWidget()
