@@ -62,9 +62,10 @@ class Jury:
     def shares(self, structure: str, among: Collection[str] | None = None) -> np.ndarray:
         """The fuzzy truth for each pattern of ``readings``, made by all voters or by those ``among`` some."""
         readings = self.readings[structure]
-        if among is None and len(self.voters) == len(self.members):
-            return readings.sizes / readings.n
-        weights = self.weights(structure) * [among is None or self.voter[name] in among for name in readings.names]
+        voting = np.array([among is None or self.voter[name] in among for name in readings.names])
+        if len(self.voters) == len(self.members):
+            return (readings.sizes if among is None else readings.sizes_among(voting)) / np.count_nonzero(voting)
+        weights = self.weights(structure) * voting
         return (readings.total(0 * weights, weights) / weights.sum()).round(12)
 
     def fuzzy(self, structure: str) -> FuzzyTruth:

@@ -81,6 +81,11 @@ class Votes:
         """The number of raters in each pattern."""
         return np.bitwise_count(self.patterns).sum(axis=0, dtype=np.intp)
 
+    def sizes_among(self, chosen: np.ndarray) -> np.ndarray:
+        """The number of raters in each pattern for whom ``chosen`` is true."""
+        bits = np.packbits(chosen, bitorder="little")
+        return np.bitwise_count(self.patterns & bits[:, None]).sum(axis=0, dtype=np.uint16)
+
     def drew(self, rater: int) -> np.ndarray:
         """For each pattern, whether the rater is in it."""
         return self.patterns[rater // 8] & (1 << rater % 8) != 0
