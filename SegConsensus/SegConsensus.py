@@ -1,5 +1,7 @@
 """The Slicer module. Whatever is slow to import is imported on first use, so that Slicer starts as fast as before."""
 
+import functools
+import inspect
 import sys
 from pathlib import Path
 from typing import Any
@@ -87,7 +89,16 @@ class SegConsensusLogic(ScriptedLoadableModuleLogic):
         self.console = Console(slicer.mrmlScene)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.__dict__.get("console"), name)
+        found = getattr(self.__dict__.get("console"), name)
+        if not inspect.ismethod(found):
+            return found
+
+        @functools.wraps(found)
+        def rendering_once(*arguments: Any, **keywords: Any) -> Any:
+            with slicer.util.RenderBlocker():
+                return found(*arguments, **keywords)
+
+        return rendering_once
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *dir(self.console)]

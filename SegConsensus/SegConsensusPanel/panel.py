@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from SegConsensusLib.model.errors import MissingLibrary
@@ -48,6 +49,7 @@ class Panel:
         self.widget, self.ui = load_ui("Panel")
         self.runner = Runner(self._show_progress, self._failed)
         self.painter = Runner(lambda: None, self._failed)
+        self._views_paused = False
         self.tabs: dict[str, Tab] = {}
         self.keys = list(_titles())
         self._refresh_soon = qt.QTimer()
@@ -154,6 +156,9 @@ class Panel:
             done(result)
 
     def _show_progress(self) -> None:
+        if self._views_paused != (pause := self.runner.busy and self.session.half_presented):
+            self._views_paused = pause
+            slicer.app.setRenderPaused(pause)
         if self.ui.busy.isHidden() == self.runner.busy:
             self.ui.busy.setVisible(self.runner.busy)
             self.changed()

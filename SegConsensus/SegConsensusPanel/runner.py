@@ -9,6 +9,7 @@ from threading import Event, Thread
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from SegConsensusLib.model.errors import Cancelled, InputError
@@ -62,7 +63,9 @@ class Runner:
             return
         self._advancing = True
         try:
-            self._advance(steps)
+            # Left alone, the views would render after nearly every change to a node.
+            with slicer.util.RenderBlocker():
+                self._advance(steps)
         except StopIteration as stop:
             if steps is self._steps:
                 done = self._done

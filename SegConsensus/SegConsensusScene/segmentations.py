@@ -31,6 +31,9 @@ def add_source(scene: Node, source: Source) -> Node:
 
 def set_segments(node: Node, source: Source) -> None:
     """Replace a node's segments. The source's whole grid is the reference geometry, so that edits can go anywhere."""
+    # The views set themselves up anew for each segment that comes or goes, unless the node is hidden meanwhile.
+    visible = node.GetDisplayVisibility()
+    node.SetDisplayVisibility(False)
     modifying = node.StartModify()
     segmentation = node.GetSegmentation()
     segmentation.RemoveAllSegments()
@@ -38,6 +41,7 @@ def set_segments(node: Node, source: Source) -> None:
     segmentation.SetConversionParameter(GEOMETRY, geometry_text(source.grid))
     add_segments(node, source)
     node.EndModify(modifying)
+    node.SetDisplayVisibility(visible)
 
 
 def add_segments(node: Node, source: Source) -> None:

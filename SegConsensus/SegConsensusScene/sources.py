@@ -16,7 +16,7 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.grid import Grid
 from SegConsensusLib.model.labels import split_labels
 from SegConsensusLib.model.mask import Mask
-from SegConsensusLib.model.reconcile import common_grid, onto, spanning
+from SegConsensusLib.model.reconcile import common_grid, finest_grid, onto, spanning
 from SegConsensusLib.model.source import Label, Source, unused_name
 
 from .segmentations import GEOMETRY, LABELMAP, NOTES, UNPLACED
@@ -71,7 +71,7 @@ def read_inputs(inputs: Sequence[Input], reference: Grid | None = None) -> Steps
     segments = [_segment_labels(i.node.GetSegmentation())[i.segment][0] if i.segment else "" for i in inputs]
     found: dict[Node, Source] = {}
     for node in sorted(dict.fromkeys(item.node for item in inputs), key=_is_surface):
-        finest = min((source.grid for source in found.values()), key=lambda grid: grid.voxel_ml, default=None)
+        finest = finest_grid(source.grid for source in found.values()) if found else None
         source = node_source(node, reference, finest)
         bend = None if _is_surface(node) else world_transform(node)[1]
         found[node] = (yield partial(warped, source, bend, reference or source.grid)) if bend else source
@@ -163,7 +163,7 @@ def _segmentation_source(name: str, segmentation: Node, to_world: np.ndarray) ->
     drawn = {mask.grid: mask for _, mask, _ in parts if mask}
     grid = _own_geometry(segmentation, to_world)
     if grid is None or (drawn and not any(spanning(grid, other) for other in drawn)):
-        grid = min(drawn, key=lambda other: other.voxel_ml, default=Grid((1, 1, 1)))
+        grid = finest_grid(drawn) if drawn else Grid((1, 1, 1))
     for other in drawn:
         grid = spanning(grid, other) or _grown(grid, other)
     return Source.of_masks(name, grid, [(s, onto(mask, grid) if mask else Mask.empty(grid), k) for s, mask, k in parts])

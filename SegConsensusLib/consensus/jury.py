@@ -20,7 +20,7 @@ from .registry import ESTIMATORS
 from .result import Consensus
 from .voting import FuzzyTruth, vote_share
 
-TWO_RATERS = "With two raters STAPLE cannot tell who is right; the shape-based average (sba) lies midway between them."
+TWO_RATERS = "With two raters STAPLE cannot tell who is right; the shape-based average (sba) lies between them."
 
 
 class Jury:

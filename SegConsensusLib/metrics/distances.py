@@ -39,9 +39,11 @@ class Distances:
     def percentile(self, q: float) -> float:
         """As ``numpy.percentile`` of the single distances: linear between the two nearest ranks."""
         rank = (self.weight - 1) * q / 100
-        ranks = (math.floor(rank), math.ceil(rank))
-        low, high = self.values[self.cumulative.searchsorted(ranks, "right")].tolist()
-        return low + (high - low) * (rank - ranks[0])
+        first = int(self.cumulative.searchsorted(int(rank), "right"))
+        low = self.values.item(first)
+        if math.ceil(rank) < self.cumulative.item(first):
+            return low
+        return low + (self.values.item(first + 1) - low) * (rank - int(rank))
 
     def within(self, tolerance_mm: float) -> float:
         """The weight at or below the tolerance. The slack absorbs a spacing that a header stored in 32 bits."""

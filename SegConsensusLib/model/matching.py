@@ -82,6 +82,11 @@ def match_structures(sources: Names, options: MatchOptions | None = None) -> dic
     return _chosen(matches, options.structures, sources)
 
 
+def unused_keys(sources: Names, mapping: Mapping[str, str]) -> list[str]:
+    """The keys of a mapping that name no structure of any source."""
+    return [key for key in mapping if not _given_names(sources, {key: ""})]
+
+
 def _given_names(sources: Names, mapping: Mapping[str, str]) -> dict[tuple[str, str], str]:
     """The user's name for each structure that the mapping mentions; an entry for one source beats a general one."""
     given: dict[tuple[str, str], str] = {}

@@ -10,6 +10,7 @@ from ..files.label_names import with_aliases
 from ..files.read import Input, Inputs, is_path, named_inputs, read_all, read_grid
 from ..model.case import Case, check_source_count
 from ..model.errors import InputError
+from ..model.matching import unused_keys
 from ..model.progress import Progress
 from ..model.readings import raters_by_source
 from ..model.source import Source
@@ -32,7 +33,7 @@ def load_case(
         if algorithms is not None or reference is not None:
             raise InputError("A Case already has its algorithms and its grid; give them to Case.of instead.")
         return _with_repeats(raters, options)
-    options = with_aliases(options)
+    own_mapping, options = options.mapping or {}, with_aliases(options)
     people, programs = named_inputs({"rater": raters, "algorithm": algorithms})
     if len(people) == 1 and not programs:
         _explain_one(*people.values())
@@ -41,8 +42,10 @@ def load_case(
     sources = read_all(people | programs, options, progress, reference=grid or image)
     _check_spacing(sources, options.spacing)
     case = Case.of(sources[: len(people)], sources[len(people) :], options, grid)
-    if twice := _given_twice(people, programs):
-        case = dataclasses.replace(case, notes=(*case.notes, *twice))
+    notes = [*_given_twice(people, programs)]
+    if unused := unused_keys({source.name: source.labels for source in sources}, own_mapping):
+        notes.append(f"The mapping mentions {', '.join(unused)}, which no source has.")
+    case = dataclasses.replace(case, notes=(*case.notes, *notes)) if notes else case
     return _with_repeats(case, options)
 
 

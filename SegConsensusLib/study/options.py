@@ -45,6 +45,6 @@ class Options(AnalysisOptions, ScoreOptions, FuseOptions):
         """``methods`` or the usual ones, and those that another option asks for, as ``at_least`` does.
 
         Two raters cannot outvote each other. STAPLE then sides with one of them for no good reason, and the majority is
-        their overlap, so the shape-based average, which lies midway, comes first.
+        their overlap, so the shape-based average, which lies between them, comes first.
         """
         return self.with_implied(self.methods or (USUAL_METHODS[::-1] if voters == 2 else USUAL_METHODS))

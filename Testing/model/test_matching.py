@@ -65,3 +65,10 @@ def test_a_named_structure_can_be_chosen_by_its_label_value_where_the_sources_ag
     assert matched(sources, structures=["1"]) == {"liver": ["liver", "liver"]}
     with pytest.raises(InputError, match="differ on label 2: it is kidney or spleen"):
         matched(sources, structures=["2"])
+
+
+def test_a_mapping_that_fits_nothing_is_noted():
+    import SegConsensusLib as sc
+
+    notes = sc.evaluate([[[1, 2]], [[1, 2]]], spacing=1, mapping={"2": "tumour", "lievr": "liver"}).notes
+    assert notes == ("The mapping mentions lievr, which no source has.",)
