@@ -2,8 +2,10 @@
 
 import dataclasses
 import fnmatch
+import json
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -40,15 +42,19 @@ def scan_folder(
     ignore: Sequence[str] = (),
     skip: Collection[Path] = (),
 ) -> Listing:
-    """The study below ``root``. ``image`` and ``ignore`` are names, with * for any text; ``skip`` are folders."""
+    """The study below ``root``. ``image`` and ``ignore`` are names, with * for any text.
+
+    ``skip`` are folders for results. Only what a run wrote is passed over: such a folder may be a case's own.
+    """
     skipped = {path.resolve() for path in skip}
     root = root.absolute()
     loose, tops = _contents(root)
     entries, unused = [], list(loose)
     for top in tops:
-        if matches(top.name, ignore) or (skipped and top.resolve() in skipped) or (top / _RESULTS).exists():
-            continue
-        entries += _entries(top, image, ignore, unused)
+        if not matches(top.name, ignore):
+            for_results = (skipped and top.resolve() in skipped) or _outputs(top)
+            entries += _entries(top, image, ignore, [] if for_results else unused)
+    entries = [entry for entry in _without_tops(entries) if not matches(entry.name, ignore)]
     if not entries:
         advice = " For the files of one case, use evaluate." if loose else ""
         raise InputError(f"{root}: No cases were found. Lay them out as {_EXPECTED}, or give a CSV manifest.{advice}")
@@ -64,11 +70,13 @@ def scan_folder(
     readings: dict[tuple[str, str, str], Reading] = {}
     images: dict[str, dict[str, Path]] = {}
     spelling: dict[str, str] = {}
+    case_spelling: dict[str, str] = {}
     for entry in entries:
         case, source = (entry.top, entry.name) if by_case else (without_suffix(entry.name) or entry.top, entry.top)
         if by_case and not source and entry.phase:
             source = "segmentation"
         source = spelling.setdefault(source.casefold(), source)
+        case = case if by_case else case_spelling.setdefault(case.casefold(), case)
         if not source or is_image(source):
             if images.setdefault(case, {}).setdefault(entry.phase, entry.path) != entry.path:
                 unused.append(entry.path)
@@ -100,11 +108,23 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
             items = sorted((item.name, item.is_dir()) for item in found if not _CLUTTER.match(item.name))
     except OSError as error:
         raise InputError(f"{folder}: It cannot be read: {error.strerror or error}.") from error
+    if (_RESULTS, False) in items:
+        written = _outputs(folder)
+        items = [item for item in items if item[0] not in written]
     files = [folder / name for name, is_folder in items if not is_folder]
     return (
         [path for path in files if is_segmentation(path) or _is_bundle(path) or _is_broken_link(path)],
         [folder / name for name, is_folder in items if is_folder],
     )
+
+
+def _outputs(folder: Path) -> set[str]:
+    """The files and folders that SegConsensus wrote here. Other programs leave a run.json too."""
+    try:
+        record = json.loads((folder / _RESULTS).read_bytes())
+        return {name.partition("/")[0] for name in record["outputs"] if "segconsensus" in record["versions"]}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return set()
 
 
 def _is_bundle(path: Path) -> bool:
@@ -119,7 +139,7 @@ def _entries(top: Path, image: str | None, ignore: Sequence[str], unused: list[P
     files, folders = _contents(top)
     found = [(series_stem(path), path) for path in files]
     for folder in folders:
-        if matches(folder.name, ignore) or (folder / _RESULTS).exists():
+        if matches(folder.name, ignore):
             continue
         if matches(folder.name, [image]) if image else is_image_name(folder.name):
             found.append((folder.name, folder))  # A DICOM series.
@@ -135,10 +155,18 @@ def _entries(top: Path, image: str | None, ignore: Sequence[str], unused: list[P
                 f"{nested} lies deeper than {_EXPECTED}. Name the folder that holds the cases, "
                 "leave this one out with --ignore NAME, or list the files in a CSV manifest."
             )
-        else:
+        elif not _outputs(folder):
             unused.append(folder)
-    named = [(without(name, top.name), name, path) for name, path in found]
-    return [_Entry(top.name, n, path) for n, full, path in named if not (matches(n, ignore) or matches(full, ignore))]
+    return [_Entry(top.name, name, path) for name, path in found if not matches(name, ignore)]
+
+
+def _without_tops(entries: list[_Entry]) -> list[_Entry]:
+    """case1/case1_ann is ann. A name that other folders hold too only happens to fit: rater 1 in case 1."""
+    folders = Counter(name for _, name in {(entry.top, entry.name.casefold()) for entry in entries})
+    return [
+        dataclasses.replace(entry, name=without(entry.name, entry.top)) if folders[entry.name.casefold()] < 2 else entry
+        for entry in entries
+    ]
 
 
 def _with_phases(entries: list[_Entry]) -> list[_Entry]:

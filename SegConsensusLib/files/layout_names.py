@@ -1,15 +1,21 @@
 """What the names of files and folders give away."""
 
+import itertools
 import re
 
-from .manifest import PHASES, phase_key
+from .manifest import PEOPLE, PHASES, phase_key
 
 _IMAGE = {"image", "images", "imaging", "img", "ct", "mr", "mri", "scan", "scans", "volume", "cine", "dicom", "flair"}
-_IMAGE_DETAIL = {"tr", "ts", "raw", "original", "t", "w", "ce", "c", "d"}
+_IMAGE |= {"pet", "cbct", "adc", "dwi"}
+_IMAGE_DETAIL = {"tr", "ts", "raw", "original", "t", "w", "ce", "c", "d", "contrast", "native", "planning"}
 _ALGORITHM = {"algorithm", "algo", "model", "auto", "automatic", "ai", "pred", "prediction", "predicted", "software"}
-_ALGORITHM |= {"unet", "nnunet", "net", "totalsegmentator"}
-_SOURCE = {"rater", "reader", "expert", "observer", "annotator", "annotation", "radiologist", "radiographer", "dr"}
-_SOURCE |= {"oncologist", "resident", "student", "manual", "reference", "truth", "gt", "gold", "source", "method"}
+_ALGORITHM |= {"net", "network", "cnn", "inference", "autoseg", "autocontour", "unet", "nnunet", "vnet", "unetr"}
+_ALGORITHM |= {"swinunetr", "segnet", "resnet", "segresnet", "mednext", "deeplab", "medsam", "monai", "synthseg"}
+_ALGORITHM |= {"totalsegmentator", "totalseg", "freesurfer"}
+_LONG_NAMES = {name for name in _ALGORITHM if len(name) > 5}
+_OUTPUT = {"result", "output"}  # Only as a whole name: ann_result is Ann's.
+_EDITED = {"corrected", "edited", "reviewed", "revised", "approved", "assisted", "semi"}
+_SOURCE = {*PEOPLE, "dr", "annotation", "gold", "source", "method"}
 _CASE = {"case", "patient", "pat", "subject", "sub", "subj", "participant", "exam", "study", "nodule", "id"}
 _SUFFIX = re.compile(r"[-_. ](seg|segmentation|labels?|mask|gt|pred|prediction|image|img|0000)$", re.IGNORECASE)
 _PHASE = re.compile(r"(?<![a-z])(e[ds]|(end[-_ ]?)?(dia|sy)stol(e|ic))(?![a-z])", re.IGNORECASE)
@@ -21,8 +27,12 @@ def is_image_name(name: str) -> bool:
     return bool(words & _IMAGE and words <= _IMAGE | _IMAGE_DETAIL) or bool(re.fullmatch(r"(?i)t[12](w|ce?)?", name))
 
 
-def is_algorithm_name(name: str) -> bool:
-    return bool(_singular(name) & _ALGORITHM)
+def role_by_name(name: str) -> str:
+    """ "rater" unless the name is a program's; "" if it speaks of both, as auto_corrected does."""
+    words = _singular(name)
+    if not words & _ALGORITHM and not (len(words) == 1 and words <= _OUTPUT):
+        return "rater"
+    return "" if words & {*PEOPLE, "dr", *_EDITED} else "algorithm"
 
 
 def is_source_name(name: str) -> bool:
@@ -58,9 +68,15 @@ def without_suffix(name: str) -> str:
     return name if name.endswith("0000") and not re.search(r"\d", short) else short
 
 
+def _split(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)]
+
+
 def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)}
+    return set(_split(name))
 
 
 def _singular(name: str) -> set[str]:
-    return {word.removesuffix("s") for word in _words(name)}
+    """The words, and the programs' names that capitals or gaps have cut in two: TotalSegmentator."""
+    words = _split(name)
+    return {word.removesuffix("s") for word in words} | (set(map("".join, itertools.pairwise(words))) & _LONG_NAMES)

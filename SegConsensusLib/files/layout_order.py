@@ -43,7 +43,8 @@ def cases_come_first(root: Path, entries: Sequence[Entry], is_image: Callable[[s
 
 def _sourceness(names: Collection[str], is_image: Callable[[str], bool]) -> int:
     """1 if a name is that of a source or an image, -1 if all are those of cases."""
-    return 1 if any(is_source_name(name) or is_image(name) for name in names) else -all(map(is_case_name, names))
+    beside_masks = any(map(is_image, names)) and not all(map(is_image, names))  # Else they are cases: image1, image2.
+    return 1 if beside_masks or any(map(is_source_name, names)) else -all(map(is_case_name, names))
 
 
 def _by_grids(entries: Sequence[Entry]) -> int:

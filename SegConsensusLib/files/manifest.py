@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from .series import frame_key
 from .tables import Record, read_table
 
 PHASES = ("ED", "ES")
+PEOPLE = {"rater", "reader", "expert", "observer", "annotator", "human", "manual", "reference", "truth", "gt"}
+PEOPLE |= {"radiologist", "radiographer", "oncologist", "cardiologist", "physician", "clinician", "resident", "student"}
 
 _OPTIONAL = ("role", "rater", "repeat", "phase", "image")
 _BLANKS = ("na", "n/a", "#n/a", "nan", "none", "null", "-")
@@ -22,7 +25,7 @@ _OTHER_HEADINGS = {
     "phase": ("frame",),
 }
 _ROLES = {
-    "rater": ("rater", "reader", "expert", "observer", "annotator", "human", "manual", "reference", "ground truth"),
+    "rater": (*PEOPLE, "ground truth"),
     "algorithm": ("algorithm", "algo", "model", "automatic", "auto", "ai", "software", "prediction"),
     "image": ("image",),
 }
@@ -129,10 +132,10 @@ def _without_blanks(record: Record) -> Record:
 
 
 def _spellings(records: Sequence[Record], column: str) -> dict[str, str]:
-    """One spelling for the cells that differ only in letter case or spaces: the commonest."""
+    """One spelling for the cells that differ only in letter case, spaces or how a letter is encoded: the commonest."""
     counts: dict[str, dict[str, int]] = {}
     for record in records:
-        alike = counts.setdefault(" ".join(record[column].casefold().split()), {})
+        alike = counts.setdefault(" ".join(unicodedata.normalize("NFKC", record[column]).casefold().split()), {})
         alike[record[column]] = alike.get(record[column], 0) + 1
     return {cell: min(alike, key=lambda text: (-alike[text], text)) for alike in counts.values() for cell in alike}
 

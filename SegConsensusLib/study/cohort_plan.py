@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ..files.layout import matches, scan_folder
-from ..files.layout_names import is_algorithm_name
+from ..files.layout_names import role_by_name
 from ..files.manifest import PHASES, CaseFiles, Listing, Reading, read_manifest
 from ..files.read import is_segmentation
 from ..files.series import is_series
@@ -71,7 +71,7 @@ class Plan:
 def plan_cohort(
     study: PathLike, *, options: CohortOptions | None = None, skip: Collection[Path] = (), **changes: object
 ) -> Plan:
-    """Find the cases of a folder or a manifest, without reading their voxels. ``skip`` are folders to pass over."""
+    """Find the cases of a folder or a manifest, without reading their voxels. ``skip`` are folders for results."""
     options, path = CohortOptions.of(options, **changes), Path(study)
     if path.is_dir():
         listing = scan_folder(path, options.layout, options.image_name, options.ignore, skip)
@@ -108,7 +108,12 @@ def _with_roles(listing: Listing, options: CohortOptions) -> dict[str, CaseFiles
         if _is(source, options.raters) or _is(source, options.algorithms):
             role = "rater" if _is(source, options.raters) else "algorithm"
         if not _is(source, options.ignore):
-            roles[source] = role or ("algorithm" if is_algorithm_name(source) else "rater")
+            roles[source] = role or role_by_name(source)
+    if unclear := [source for source, role in roles.items() if not role]:
+        raise InputError(
+            f"By name, {some(unclear, 5)} may be a person's work or a program's. Say which with --rater NAME or "
+            "--algorithm NAME."
+        )
     cases = {}
     for case, files in listing.cases.items():
         readings = tuple(dataclasses.replace(r, role=roles[r.source]) for r in files.readings if r.source in roles)

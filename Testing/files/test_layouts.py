@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+import SegConsensusLib as sc
 from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.study.cohort_plan import plan_cohort
 
@@ -98,3 +99,52 @@ def test_the_public_data_sets_are_understood(data):
     assert (len(lidc.cases), list(lidc.roles)) == (100, ["reader1", "reader2", "reader3", "reader4"])
     assert plan_cohort(data / "head_neck/mask_folders").layout == "case/source/structure"
     assert plan_cohort(data / "hippocampus").layout == "source/case"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cases", "people"),
+    [
+        ("{case}/{source}.nrrd", ["1", "2", "3"], ["1", "2"]),
+        ("{source}/{case}.nrrd", ["A_1", "A_2", "B_1"], ["A", "B"]),
+    ],
+)
+def test_a_name_that_happens_to_hold_its_folders_name_stays_whole(tmp_path, pattern, cases, people):
+    sizes = {pattern.format(case=c, source=s): 4 + i for i, c in enumerate(cases) for s in people}
+    plan = plan_cohort(lay_out(tmp_path, sizes, sizes.get))
+    assert sources(plan) == dict.fromkeys(cases, people)
+    assert not any(files.image for files in plan.cases.values())
+
+
+def test_cases_may_be_called_image1_and_differ_in_letter_case(tmp_path):
+    paths = [f"ann/image{i}.nrrd" for i in (1, 2, 3)] + [f"bob/Image{i}.nrrd" for i in (1, 2, 3)]
+    plan = plan_cohort(lay_out(tmp_path, paths, lambda path: 4 + int(path[-6])), layout="source/case")
+    assert sources(plan) == {f"image{i}": ["ann", "bob"] for i in (1, 2, 3)}
+    other = lay_out(tmp_path / "other", map(str.lower, paths))
+    assert sources(plan_cohort(other)) == sources(plan)
+
+
+def test_no_case_or_source_is_lost_to_results_that_lie_in_its_folder(tmp_path):
+    lay_out(tmp_path, [f"case{i}/{source}/liver.nrrd" for i in (1, 2, 3) for source in ("ann", "model")])
+    (tmp_path / "case1/model/run.json").write_text('{"outputs": ["liver.nrrd"]}')
+    (tmp_path / "case1/run.json").write_text("[]")
+    evaluation = sc.evaluate([tmp_path / "case2/ann", tmp_path / "case2/model"])
+    for folder in ("case2", "case3/results", "results"):
+        evaluation.save(tmp_path / folder)
+    plan = plan_cohort(tmp_path, skip=[tmp_path / "case3"])
+    assert sources(plan) == {f"case{i}": ["ann", "model"] for i in (1, 2, 3)}
+    assert not plan.unused
+
+
+def test_well_known_programs_are_algorithms_and_people_with_similar_names_are_not(tmp_path):
+    programs = ["TotalSegmentator", "SwinUNETR", "MedSAM", "cnn_v2", "results"]
+    people = ["Brunet", "Janet", "Sam", "ann_result", "Al Go"]
+    plan = plan_cohort(lay_out(tmp_path, [f"case1/{name}.nrrd" for name in programs + people]))
+    assert plan.roles == dict.fromkeys(programs, "algorithm") | dict.fromkeys(people, "rater")
+
+
+@pytest.mark.parametrize("name", ["auto_corrected", "dr_ai", "reader1_with_model"])
+def test_a_name_that_speaks_of_a_person_and_a_program_is_asked_about(tmp_path, name):
+    lay_out(tmp_path, ["case1/ann.nrrd", f"case1/{name}.nrrd"])
+    with pytest.raises(InputError, match=f"{name} may be.*--rater NAME or --algorithm NAME"):
+        plan_cohort(tmp_path)
+    assert plan_cohort(tmp_path, raters=name).roles[name] == "rater"

@@ -90,3 +90,10 @@ def test_repeats_become_sources_of_one_rater_and_phases_get_one_spelling(manifes
 def test_cells_come_back_as_they_were_written(tmp_path, rows):
     (tmp_path / "t.csv").write_text(csv_text([("one", "two"), *rows]), encoding="utf-8", newline="")
     assert [(record["one"], record["two"]) for record in read_table(tmp_path / "t.csv", ["one", "two"])] == rows
+
+
+def test_a_profession_is_a_role_and_an_accent_is_the_same_however_it_is_encoded(tmp_path):
+    rows = ["case,source,path,role", "1,Ren\u00e9,a.nii,Radiologist", "2,Rene\u0301,b.nii,", "3,Ren\u00e9,c.nii,"]
+    (tmp_path / "study.csv").write_text("\n".join(rows), encoding="utf-8")
+    cases = read_manifest(tmp_path / "study.csv").cases.values()
+    assert {(reading.source, reading.role) for files in cases for reading in files.readings} == {("Ren\u00e9", "rater")}
