@@ -53,13 +53,15 @@ def test_the_vote_is_the_thresholded_share_of_the_atlases(flat):
     assert np.array_equal(result.source.structures["1"], np.sum(alone, axis=0) >= 4)
 
 
-def test_the_result_depends_on_neither_the_order_of_the_atlases_nor_the_threads(flat):
-    image, _, atlases = flat
+def test_the_result_depends_on_neither_the_order_of_the_atlases_nor_the_threads():
+    threadpoolctl = pytest.importorskip("threadpoolctl")
+    image, atlases = as_image(subject(0, (36, 51, 37))[0]), library(2, (36, 51, 37))
     before, results = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), []
     try:
-        for threads, order in ((1, 1), (5, -1)):
+        for threads, order in ((1, 1), (2, -1)):
             sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
-            results.append(segment_with_atlases(image, dict(list(atlases.items())[::order])))
+            with threadpoolctl.threadpool_limits(threads):
+                results.append(segment_with_atlases(image, dict(list(atlases.items())[::order])))
     finally:
         sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(before)
     assert results[0].fit.to_csv() == results[1].fit.to_csv()

@@ -23,6 +23,7 @@ from .prepare import prepared, to_working
 from .screening import best_shift
 
 _KEPT_BYTES = 256 * 2**20
+_RESERVES = 30  # They take the places of atlases that fail.
 
 
 @dataclasses.dataclass(eq=False)
@@ -84,7 +85,8 @@ def locate(
 def _screen(
     target: Field, candidates: Sequence[Candidate], options: AtlasOptions, progress: Progress | None
 ) -> dict[Candidate, Field]:
-    overviews, kept_bytes = {}, 0
+    overviews: dict[Candidate, Field] = {}
+    kept_bytes = 0
     for i, candidate in enumerate(candidates):
         report(progress, i / len(candidates), f"Screening {candidate.atlas.name}")
         with candidate.trying():
@@ -99,6 +101,8 @@ def _screen(
             overviews[candidate] = overview
             if kept_bytes + image.data.nbytes <= _KEPT_BYTES:
                 candidate.kept, kept_bytes = image, kept_bytes + image.data.nbytes
+        if len(overviews) > max(options.candidates, options.best) + _RESERVES:
+            del overviews[min(reversed(overviews), key=lambda other: other.screening)]
     return overviews
 
 

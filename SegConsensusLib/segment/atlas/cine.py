@@ -17,6 +17,7 @@ from ...model.source import Source
 from ...model.table import Table
 from .classes import Classes, read_labels
 from .demons import Demons
+from .filters import one_blas_thread
 from .options import CineOptions
 from .prepare import grey_values, prepared, restored, standardised, to_working, working_grid
 from .similarity import correlation
@@ -39,6 +40,7 @@ class Propagation(Series):
     images: Mapping[str, Any] | None = dataclasses.field(default=None, repr=False)
 
 
+@one_blas_thread()
 def propagate(
     frames: Frames,
     labels: Input,

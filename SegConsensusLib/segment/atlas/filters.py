@@ -4,10 +4,12 @@ On axes as short as those of a structure's box, a product with a small matrix is
 ITK's convolution, and these filters are most of the cost of registration and fusion.
 """
 
+import contextlib
 import dataclasses
 import functools
+import importlib.util
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +17,18 @@ from ...model.grid import Grid, Index
 from ...model.mask import Field
 
 _LONG_AXIS = 384
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Products this small gain nothing from threads, and their rounding would depend on the number of cores."""
+    if not importlib.util.find_spec("threadpoolctl"):  # Slicer does not bundle it.
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def smoothed(array: np.ndarray, sigmas: Iterable[float]) -> np.ndarray:

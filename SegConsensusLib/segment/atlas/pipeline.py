@@ -17,7 +17,7 @@ from ...model.table import Table
 from . import linear
 from .candidates import Candidate, chosen, locate
 from .classes import Classes
-from .filters import finest
+from .filters import finest, one_blas_thread
 from .fitting import Fitter, Warped, fill_unseen
 from .fusion import fuse
 from .library import Library, read_library
@@ -41,6 +41,7 @@ class _Box:
     causes: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
+@one_blas_thread()
 def segment_with_atlases(
     image: Input,
     library: Library,
