@@ -12,6 +12,7 @@ from .model.mask import Field, Mask
 from .model.source import Label, Source
 from .model.table import Table
 from .report import write_report
+from .segment.atlas import AtlasOptions, CineOptions, add_to_library, propagate, read_library, segment_with_atlases
 from .segment.lesion import StrokeOptions, TumourOptions, largest_diameter, segment_stroke, segment_tumour
 from .study.analyses import ANALYSES
 from .study.cardiac import Cardiac, cardiac
@@ -35,16 +36,19 @@ from .study.fuse import (
     vote,
     weighted_vote,
 )
+from .study.leave_one_out import leave_one_out
 from .study.options import Options
 from .study.statistics import cohort_tables, measurement_agreement
 from .study.topology import topology
 
 __all__ = [
     "ANALYSES",
+    "AtlasOptions",
     "Cancelled",
     "Cardiac",
     "CardiacOptions",
     "Case",
+    "CineOptions",
     "Cohort",
     "CohortOptions",
     "Consensus",
@@ -62,6 +66,7 @@ __all__ = [
     "StrokeOptions",
     "Table",
     "TumourOptions",
+    "add_to_library",
     "bayesian",
     "cardiac",
     "cohort",
@@ -72,17 +77,21 @@ __all__ = [
     "fuse",
     "fuzzy_truth",
     "largest_diameter",
+    "leave_one_out",
     "local_staple",
     "map_staple",
     "measurement_agreement",
     "open_cohort",
     "pairwise",
     "plan_cohort",
+    "propagate",
     "read",
     "read_frames",
+    "read_library",
     "read_series",
     "segment_stroke",
     "segment_tumour",
+    "segment_with_atlases",
     "shape_based_average",
     "simple",
     "staple",
