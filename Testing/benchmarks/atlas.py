@@ -1,6 +1,6 @@
 """Multi-atlas segmentation against ANTs, and on other kinds of image. One thread; times are CPU seconds.
 
-python Testing/benchmarks/atlas.py [ants] [library] [ct] [2d] [cine] [large] [--ants-python PATH] [--ants-results DIR]
+python Testing/benchmarks/atlas.py [ants] [ct] [2d] [cine] [large] [--ants-python PATH] [--ants-results DIR]
 
 It needs SEGCONSENSUS_TEST_DATA, and for `ants` a Python with antspyx. Results found in --ants-results are used again.
 """
@@ -57,9 +57,9 @@ def ants_results(library, name, args):
 
 
 def against_ants(data, args):
-    """Every fourth subject. ANTs gets the better Dice and the shorter time of its two joint fusions."""
+    """Every subject. ANTs gets the better Dice and the shorter time of its two joint fusions."""
     atlases, rows = read_library(data / "hippocampus"), []
-    for atlas in atlases[::4]:
+    for atlas in atlases:
         theirs = ants_results(data / "hippocampus", atlas.image.name, args)
         vote, ours = theirs.pop("majority vote"), left_out(atlas, atlases)
         row = {"subject": atlas.name, "dice": ours["dice"]}
@@ -70,15 +70,9 @@ def against_ants(data, args):
     print(Table([*rows, {"subject": "mean", **mean}]))
     print(f"Dice {mean['dice']:.4f} against {mean['ants_dice']:.4f}", end=", ")
     print(f"gain {np.mean(gains):+.4f} (standard error {np.std(gains, ddof=1) / len(gains) ** 0.5:.4f})", end="; ")
-    print(f"{mean['ants_cpu_s'] / mean['cpu_s']:.1f} times as fast")
-
-
-def whole_library(data, args):
-    """The defaults were tuned on the odd subjects."""
-    atlases = read_library(data / "hippocampus")
-    scores = np.array([left_out(atlas, atlases)["dice"] for atlas in atlases])
-    for name, part in {"all": scores, "tuned on": scores[1::2], "not tuned on": scores[::2]}.items():
-        print(f"{name}: Dice {part.mean():.4f}, SD {part.std(ddof=1):.4f}, {len(part)} subjects")
+    print(f"{mean['ants_cpu_s'] / mean['cpu_s']:.1f} times as fast; ahead in {np.sum(np.greater(gains, 0))} subjects")
+    for name, part in {"tuned on": rows[1::2], "not tuned on": rows[::2]}.items():
+        print(name, *(f"{np.mean([row[column] for row in part]):.4f}" for column in ("dice", "ants_dice")))
 
 
 def copies(image, labels):
@@ -126,7 +120,6 @@ def large(data, args):
 
 PARTS = {
     "ants": against_ants,
-    "library": whole_library,
     "ct": lambda data, args: copies(*ct_arrays(data)),
     "2d": lambda data, args: copies(*(volume[15] for volume in ct_arrays(data))),
     "cine": cine,
