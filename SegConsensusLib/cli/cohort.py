@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from ..model.errors import InputError
+from ..report import check_report_libraries, write_report
+from ..report.cohort_findings import findings_text
 from ..study.cohort import Cohort, cohort
 from ..study.cohort_options import CohortOptions, StudyOptions
 from ..study.cohort_plan import Plan, plan_cohort
@@ -48,7 +50,8 @@ def run(args: argparse.Namespace) -> Cohort | Plan:
             progress=progress,
         )
     reused = len(result.plan.cases) - len(result.computed)
-    say(args, result, *[f"{reused} of {len(result.plan.cases)} cases were already done."] * bool(reused))
+    done = f"{reused} of {len(result.plan.cases)} cases were already done." * bool(reused)
+    say(args, *filter(None, (repr(result), "" if args.quiet else findings_text(result.tables), done)))
     if result.failures:
         causes = f"{failures_text(result.failures)}\n" * args.quiet
         print(f"segconsensus: error: {causes}Failed cases are listed in {args.out / 'failures.csv'}", file=sys.stderr)
@@ -60,8 +63,6 @@ def run(args: argparse.Namespace) -> Cohort | Plan:
 
 def _report(result: Cohort, args: argparse.Namespace) -> None:
     """Slicer does not bundle what a report needs, and the tables are good without it."""
-    from ..report import check_report_libraries, write_report
-
     try:
         check_report_libraries()
     except InputError as error:

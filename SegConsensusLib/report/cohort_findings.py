@@ -8,10 +8,17 @@ from ..model.table import Row, Table
 from ..study.statistics.comparisons import ALPHA, UNDECIDED
 from ..study.statistics.resampling import MIN_CASES
 from ..study.wording import counted
+from .cardiac import cardiac_findings
 from .page import Finding
 from .text import interval, listed, number, p_value, structure_name
 
 _METRICS = {"dice": "Dice", "assd_mm": "average distance", "hd95_mm": "HD95", "miccai_score": "MICCAI score"}
+
+
+def findings_text(tables: Mapping[str, Table]) -> str:
+    """The findings as the report has them, for a terminal."""
+    findings = [*(cardiac_findings(tables) if "function" in tables else ()), *cohort_findings(tables)]
+    return "\n".join("\n  ".join([finding.headline, *finding.details]) for finding in findings)
 
 
 def cohort_findings(tables: Mapping[str, Table]) -> list[Finding]:
@@ -27,7 +34,7 @@ def cohort_findings(tables: Mapping[str, Table]) -> list[Finding]:
             verdict = _against_raters(
                 name, rows, tables.get("williams", Table()).where(source=name, role="algorithm"), _too_few(rows, tests)
             )
-            findings.append(Finding(verdict.headline, [*verdict.details, *details], verdict.tone))
+            findings.append(Finding(verdict.headline, [*verdict.details, described.headline, *details], verdict.tone))
         else:
             findings.append(Finding(described.headline, details))
     if rivals := tests.where(pair="algorithm-algorithm"):
@@ -105,15 +112,14 @@ def _described(rows: Table, subject: str) -> Finding:
         return Finding(f"{subject} that there is nothing to draw: every mask is empty.")
     low, high = scored[0], scored[-1]
     if len(scored) == 1:
-        headline = f"{subject} at a median Dice of {number(low['median'])}, where 1 is a perfect match."
-        details = [
-            f"The median Dice is {number(low['median'])}{interval(low['median_low'], low['median_high'])}, and half "
-            f"of the cases lie between {number(low['q1'])} and {number(low['q3'])}."
-        ] * (low["cases"] >= MIN_CASES)
+        median = number(low["median"]) + interval(low["median_low"], low["median_high"])
+        headline = f"{subject} at a median Dice of {median}, where 1 is a perfect match."
+        details = [f"Half of the cases lie between {number(low['q1'])} and {number(low['q3'])}."]
+        details *= low["cases"] >= MIN_CASES
     else:
         headline = f"{subject} at a median Dice of {number(low['median'])} to {number(high['median'])}, by structure."
-        ends = [f"{structure_name(row['structure'])} ({number(row['median'])})" for row in (low, high)]
-        details = [f"The median Dice is lowest on {ends[0]} and highest on {ends[1]}."]
+        ends = [structure_name(row["structure"]) for row in (low, high)]
+        details = [f"Agreement is lowest on {ends[0]} and highest on {ends[1]}."] * (low["median"] < high["median"])
     if missed := [row for row in rows if row["misses"]]:
         where = listed(f"{structure_name(row['structure'])} in {counted(row['misses'], 'case')}" for row in missed)
         details.append(f"One side drew what the other did not: {where}. The statistics include these misses.")
