@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...files.manifest import natural
 from ...metrics.challenge import PARTS
 from ...model.table import Table
 
@@ -154,8 +155,3 @@ def groups(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     order = np.argsort(codes, kind="stable")
     found, starts = np.unique(codes[order], return_index=True)
     return zip(found.tolist(), np.split(order, starts[1:]))
-
-
-def natural(name: str) -> tuple[int, str]:
-    """A sort key that puts label 2 before label 10."""
-    return len(name) if name.isdecimal() else 1 << 30, name

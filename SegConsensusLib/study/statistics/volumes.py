@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ...files.manifest import natural
 from ...model.table import Table
 from .reliability import LIMITS_SD, MIN_PAIRS, measurement_agreement, one_way_icc, overall_concordance, two_way_icc
 from .resampling import mean_and_sd
-from .scores import RATERS, encode, groups, natural, readers
+from .scores import RATERS, encode, groups, readers
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
