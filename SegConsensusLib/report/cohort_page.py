@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from ..model.errors import InputError
-from ..model.matching import name_key
 from ..model.table import Table
 from ..study.statistics.resampling import known, quantile
 from ..study.statistics.scores import RATERS, CaseMeans, read_scores, readers
@@ -140,13 +139,10 @@ def _pictures(cohort: Any, cases: Table) -> list[str | Picture]:
         except InputError as error:
             blocks.append(f"{caption} There is no picture, because the case cannot be read now. {error}")
             continue
-        own = evaluations[case].case.structures
+        own = evaluations[case].case.matches
         # The cohort may call a structure as other cases do.
-        alike = [
-            name
-            for name in own
-            if name_key(name).split()[-1:] == [structure] or name_key(name) == name_key(structure) or len(own) == 1
-        ]
+        parts = cohort.tables.get("matches", Table()).where(case=case, structure=structure)
+        alike = [name for name in own for part in parts if part["called"] in own[name].get(part["source"], ())]
         for name in [structure] if structure in own else alike[:1]:
             blocks += slice_picture(evaluations[case], name, f"slices_{i}", caption)
     return blocks

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,11 @@ from .cohort_folder import HasTables, check_results_folder
 from .cohort_options import CohortOptions
 from .cohort_plan import Plan, plan_cohort
 from .cohort_record import STORE, load_cohort, per_case_names, save_cohort
+from .cohort_structures import check_named, lone_but_different
 from .cohort_tables import joined
 from .cohort_wording import cohort_text
 from .evaluation import Evaluation
-from .tasks import Task, run_tasks
+from .tasks import Outcome, Task, run_tasks
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +69,8 @@ class Cohort(HasTables):
             shown = next(iter(read_frames(shown).values()))
         arguments = case_arguments(files, self.options, self.plan.cardiac, self.plan.roles)
         arguments["options"] = {k: str(v) if isinstance(v, Path) else v for k, v in arguments["options"].items()}
-        return compute_case(**arguments, shown=shown, progress=progress)
+        apart = case in lone_but_different(self.tables.get("matches", Table()))
+        return compute_case(**arguments, apart=apart, shown=shown, progress=progress)
 
     def __repr__(self) -> str:
         return cohort_text(self.plan, self.tables)
@@ -106,11 +109,21 @@ def cohort(
     ]
     with contextlib.ExitStack() as stack:
         store = folder / STORE if folder else Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        outcomes = run_tasks(
-            score_case, tasks, store=store, jobs=jobs, scheduler=scheduler, progress=part(progress, 0, 0.95)
-        )
+        run = functools.partial(run_tasks, score_case, store=store, jobs=jobs, scheduler=scheduler)
+        outcomes = run(tasks, progress=part(progress, 0, 0.95))
+        tables = _joined(outcomes)
+        if doubted := lone_but_different(tables.get("matches", Table())):
+            # Under a name of their own, so that both results are kept and a rerun computes neither.
+            again = {
+                task.name: Task(f"{task.name}\t(apart)", {**task.arguments, "apart": True}, task.seconds)
+                for task in tasks
+                if task.name in doubted
+            }
+            better = dict(zip(again, run(list(again.values()), progress=part(progress, 0.95, 0.95))))
+            outcomes = [dataclasses.replace(better.get(old.name, old), name=old.name) for old in outcomes]
+            tables = _joined(outcomes)
+        check_named(tables, options)
         report(progress, 0.95, "Statistics")
-        tables = joined((outcome.name, outcome.value) for outcome in outcomes if not outcome.error)
         tables = _with_statistics(tables, options)
         tables["failures"] = Table(({"case": o.name, "cause": o.error} for o in outcomes if o.error), ("case", "cause"))
         if gaps := [{"case": case, "source": source} for source, cases in plan.gaps().items() for case in cases]:
@@ -126,6 +139,10 @@ def cohort(
 def open_cohort(folder: PathLike) -> Cohort:
     """The cohort in a results folder, as it was saved. Its data is needed only to ``evaluate`` a case again."""
     return Cohort(*load_cohort(Path(folder)), Path(folder))
+
+
+def _joined(outcomes: Iterable[Outcome]) -> dict[str, Table]:
+    return joined((outcome.name, outcome.value) for outcome in outcomes if not outcome.error)
 
 
 def _with_statistics(tables: dict[str, Table], options: CohortOptions) -> dict[str, Table]:

@@ -21,6 +21,7 @@ from ..model.source import Source, unused_name
 from ..model.table import Table
 from .cardiac_options import CardiacOptions
 from .cohort_options import CohortOptions
+from .cohort_structures import kept_apart, matches_table, named_apart, with_absent
 from .evaluate import evaluate
 from .evaluation import Evaluation
 from .options import Options
@@ -67,6 +68,8 @@ def score_case(**arguments: Any) -> dict[str, Any]:
     """The task: a case's tables by column, with its notes as one of them."""
     result = compute_case(**arguments)
     tables = dict(result.tables) | {"notes": Table({"note": note} for note in result.notes)}
+    if isinstance(result, Evaluation):
+        tables["matches"] = matches_table(result.case)
     return {name: {column: table[column] for column in table.columns} for name, table in tables.items()}
 
 
@@ -77,10 +80,14 @@ def compute_case(
     options: Mapping[str, Any],
     cardiac: bool,
     line: bool,
+    apart: bool = False,
     shown: Any = None,
     progress: Progress | None = None,
 ) -> "Evaluation | Cardiac":
-    """``image`` is what the numbers need; ``shown`` is an image that the result only keeps."""
+    """``image`` is what the numbers need; ``shown`` is an image that the result only keeps.
+
+    ``apart`` says that the sources' lone structures are not the same one.
+    """
     if cardiac:
         from .cardiac import cardiac as heart
 
@@ -95,7 +102,13 @@ def compute_case(
         if image is None:
             raise InputError("It has no image, which the line segmenter needs.")
         image = read_intensities(image)
-        raters = dict(zip(raters, read_all(raters, chosen, reference=image)))
+    if line or apart or chosen.structures or chosen.composites:
+        inputs = {**raters, **algorithms}
+        sources = dict(zip(inputs, read_all(inputs, chosen, reference=image)))
+        chosen = kept_apart(sources, chosen) if apart or named_apart(sources, chosen) else chosen
+        sources = with_absent(sources, chosen)
+        raters, algorithms = ({name: sources[name] for name in group} for group in (raters, algorithms))
+    if line:
         name = unused_name("line", {*raters, *algorithms})
         algorithms = {**algorithms, name: _line_source(list(raters.values()), image, chosen, name)}
     return evaluate(raters, algorithms, image=image, options=chosen, progress=progress)

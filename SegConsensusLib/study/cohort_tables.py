@@ -55,7 +55,9 @@ def joined(cases: Iterable[tuple[str, Mapping[str, Columns]]]) -> dict[str, Tabl
         for name, columns in own.items():
             _append(tables.setdefault(name, {"case": []}), case, columns)
         structures.append(tuple(dict.fromkeys(own.get("raters", {}).get("structure", ()))))
-    names = _common_names(structures)
+    known = _named_labels(tables.get("matches", {}), structures)
+    common = _common_names([tuple(known.get(name, name) for name in own) for own in structures])
+    names = common | {label: common.get(name, name) for label, name in known.items()}
     for data in tables.values():
         if "structure" in data:
             data["structure"] = [names.get(name, name) for name in data["structure"]]
@@ -76,6 +78,21 @@ def _append(data: dict[str, MutableSequence[Any]], case: str, columns: Columns) 
         data[name].extend(sys.intern(value) if type(value) is str else value for value in values)
     for held in data.values():
         held.extend([math.nan] * (before + count - len(held)))
+
+
+def _named_labels(matches: Columns, structures: Sequence[tuple[str, ...]]) -> dict[str, str]:
+    """Label 2 is the spleen where only a label map has it, if it is the spleen wherever a named source has it too."""
+    meanings: dict[str, dict[str, str]] = {}
+    for called, structure in sorted(set(zip(matches.get("called", ()), matches.get("structure", ())))):
+        if structure and _NAMELESS.fullmatch(name_key(called)) and not _NAMELESS.fullmatch(name_key(structure)):
+            meanings.setdefault(called, {})[name_key(structure)] = structure
+    cases = [set(map(name_key, own)) for own in set(structures)]
+    return {
+        label: name
+        for label, found in meanings.items()
+        for key, name in found.items()
+        if len(found) == 1 and not any({name_key(label), key} <= own for own in cases)
+    }
 
 
 def _common_names(structures: Sequence[tuple[str, ...]]) -> dict[str, str]:

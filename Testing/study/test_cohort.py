@@ -219,3 +219,76 @@ def test_a_file_that_an_option_names_is_an_input_too(study, tmp_path):
 def test_a_broken_link_fails_its_case_instead_of_dropping_a_rater(study):
     (study / "008/eve.nrrd").symlink_to("nowhere.nrrd")
     assert cohort(study).failures["case"] == ["008"]
+
+
+def write_labels(root, drawn):
+    """``drawn[case][source]`` are the label values of one block and, if there are two, of another."""
+    for case, sources in drawn.items():
+        (root / case).mkdir(parents=True)
+        for source, values in sources.items():
+            voxels = np.zeros((4, 6, 12), np.uint8)
+            for i, value in enumerate(values):
+                voxels[1:3, 1:5, 6 * i : 6 * i + 4] = value
+            sitk.WriteImage(sitk.GetImageFromArray(voxels), root / case / f"{source}.nrrd")
+    return root
+
+
+def dice_by_structure(table):
+    return {row["structure"]: row["dice"] for row in table.where(test="model")}
+
+
+def test_the_wrong_label_is_a_miss_even_where_it_is_the_only_one(tmp_path):
+    drawn = {"case1": {"ann": [1, 2], "model": [1, 2]}, "case2": {"ann": [1], "model": [2]}}
+    study = write_labels(tmp_path / "data", drawn)
+    result = cohort(study, tmp_path / "out")
+    assert dice_by_structure(result.pairwise.where(case="case2")) == {"1": 0, "2": 0}
+    assert result.summary.where(metric="dice", reference="raters")["misses"] == [1, 1]
+    assert dice_by_structure(open_cohort(tmp_path / "out").evaluate("case2").pairwise) == {"1": 0, "2": 0}
+    again = cohort(study, tmp_path / "out")
+    assert not again.computed and texts(again) == texts(result)
+    assert cohort(study, structures="2").pairwise.where(test="model")["dice"] == [1, 0]
+    assert dice_by_structure(cohort(study, composites={"all": "1+2"}).pairwise.where(case="case2"))["all"] == 1
+
+
+def test_one_stray_file_does_not_part_1_from_255(tmp_path):
+    drawn = {f"case{i}": {"ann": [1], "model": [255]} for i in (1, 2)} | {"case3": {"ann": [1, 255], "model": [255]}}
+    result = cohort(write_labels(tmp_path, drawn))
+    assert dice_by_structure(result.pairwise.where(case="case1")) == {"1": 1}
+
+
+@pytest.mark.parametrize("options", [{"structures": ("1", "2")}, {"composites": {"all": "1+2"}}])
+def test_a_case_without_one_of_the_named_structures_keeps_the_others(tmp_path, options):
+    write_labels(tmp_path, {"case1": {"ann": [1, 2], "model": [1, 2]}, "case2": {"ann": [1], "model": []}})
+    result = cohort(tmp_path, **options)
+    assert not result.failures
+    rows = result.summary.where(metric="dice", reference="raters").groups("structure")
+    assert [rows[name,][0][count] for name in "12" for count in ("cases", "misses", "both_empty")] == [2, 1, 0, 1, 0, 1]
+
+
+def test_a_structure_that_no_case_has_is_an_error(study):
+    with pytest.raises(sc.InputError, match=r"No case has a structure '7'\. They have: 1"):
+        cohort(study, structures="7")
+
+
+def test_a_label_without_a_name_is_not_passed_over_when_a_name_is_asked_for(study):
+    assert "No source has a structure 'liver'" in cohort(study, structures="liver").failures[0]["cause"]
+
+
+def test_the_command_states_the_finding_and_the_median_once(tmp_path, capsys):
+    for i in range(8):
+        for source, radius in (("ann", 6), ("bob", 6.2 + i / 10), ("model", 3)):
+            write_ball(tmp_path / f"data/case{i}/{source}.nrrd", radius)
+    assert main(["cohort", str(tmp_path / "data"), "--out", str(tmp_path / "out"), "--no-report"]) == 0
+    printed = capsys.readouterr().out
+    assert "model agrees less closely with the raters than they do with each other" in printed
+    assert printed.partition("The raters agree with each other")[2].count("median Dice") == 1
+
+
+def test_a_label_that_only_the_algorithm_drew_is_the_structure_that_it_is_in_other_cases(tmp_path):
+    study = write_labels(tmp_path / "data", {"case1": {"model": [1, 2]}, "case2": {"model": [1, 2]}})
+    for case, names in (("case1", ["liver", "spleen"]), ("case2", ["liver"])):
+        drawn = sc.read(study / case / "model.nrrd")
+        parts = [(name, drawn.structures[str(i)], drawn.labels[str(i)]) for i, name in enumerate(names, 1)]
+        sc.write(sc.Source.of_masks("ann", drawn.grid, parts), study / case / "ann.seg.nrrd")
+    rows = cohort(study).summary.where(metric="dice", reference="raters")
+    assert [(row["structure"], row["cases"], row["misses"]) for row in rows] == [("liver", 2, 0), ("spleen", 2, 1)]
