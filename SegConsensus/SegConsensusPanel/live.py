@@ -54,6 +54,7 @@ class LiveUpdate:
 
     def _edited(self, *_args: object) -> None:
         session = self.panel.session
+        session.inputs_edited = True
         self.panel.changed()
         if session.evaluation and session.settings.get("Live"):
             self.timer.start(_PAUSE_MS)

@@ -44,7 +44,8 @@ class ResultsTab(Tab):
             changed = _("The results in this scene are of inputs or options that have changed since. Press Apply.")
             set_text(ui.empty, changed if stale else _("No results yet. Add inputs and press Apply."))
             return
-        set_text(ui.empty, "")
+        edited = self.session.inputs_edited and not self.session.settings.get("Live")
+        set_text(ui.empty, _("An input has been edited since these results. Press Apply.") if edited else "")
         view, evaluation = self.session.view, viewer.evaluation
         set_choices(ui.structure, evaluation.case.structures, view.structure)
         titles = {column: title for column, (title, _better) in metrics().items()}

@@ -50,6 +50,7 @@ class Session:
         self.viewer: Viewer | None = None
         self.listeners: list[Callable[[], None]] = []
         self.half_presented = False
+        self.inputs_edited = False
         self._applied: object = None
         scene.AddObserver(scene.StartCloseEvent, lambda *_: self._set_viewer(None))
 
@@ -145,6 +146,7 @@ class Session:
 
     def gathering(self) -> Steps[Snapshot]:
         self.settings.check_version()
+        self.inputs_edited = False
         inputs, grid = self.settings.inputs, self.reference_grid()
         sources = yield from read_inputs(inputs, grid)
         groups = [{s.name: s for s, i in zip(sources, inputs) if i.role == role} for role in ("rater", "algorithm")]

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+import weakref
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,6 +24,8 @@ from .segmentations import GEOMETRY, LABELMAP, NOTES, UNPLACED
 from .steps import Steps
 from .volumes import Node, has_voxels, image_array, image_grid, moved, to_array, volume_grid, world_transform
 from .warp import warped
+
+_KNOWN_LABELS: weakref.WeakKeyDictionary[Node, tuple[list[int], dict[str, Label]]] = weakref.WeakKeyDictionary()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,16 +62,24 @@ def input_names(inputs: Sequence[Input]) -> list[str]:
 
 def input_labels(item: Input) -> dict[str, Label]:
     """The structures of an input, as ``read_inputs`` will name them."""
-    if item.node.IsA("vtkMRMLLabelMapVolumeNode"):
-        return dict(_labelmap_source(item.node).labels)
-    labels = _segment_labels(item.node.GetSegmentation())
-    return {item.node.GetName(): Label(1)} if item.segment else dict(labels.values())
+    node = item.node
+    if item.segment:
+        return {node.GetName(): Label(1)}
+    if not node.IsA("vtkMRMLLabelMapVolumeNode"):
+        return dict(_segment_labels(node.GetSegmentation()).values())
+    # A labelmap's labels cost a pass over its voxels, and the panel asks at every key press.
+    display = node.GetDisplayNode()
+    state = [part.GetMTime() for part in (node.GetImageData(), display and display.GetColorNode()) if part]
+    if _KNOWN_LABELS.get(node, (None,))[0] != state:
+        _KNOWN_LABELS[node] = state, dict(_labelmap_source(node).labels)
+    return _KNOWN_LABELS[node][1]
 
 
 def read_inputs(inputs: Sequence[Input], reference: Grid | None = None) -> Steps[list[Source]]:
     """The inputs where the views show them. Surfaces without a geometry of their own take that of another input."""
     names = input_names(inputs)
-    segments = [_segment_labels(i.node.GetSegmentation())[i.segment][0] if i.segment else "" for i in inputs]
+    split = {node: _segment_labels(node.GetSegmentation()) for node in {i.node for i in inputs if i.segment}}
+    segments = [split[item.node][item.segment][0] if item.segment else "" for item in inputs]
     found: dict[Node, Source] = {}
     for node in sorted(dict.fromkeys(item.node for item in inputs), key=_is_surface):
         finest = finest_grid(source.grid for source in found.values()) if found else None

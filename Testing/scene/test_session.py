@@ -192,3 +192,12 @@ def test_a_cancelled_run_adds_no_results(logic, scene, nodes):
 def test_a_volume_is_no_input(logic, nodes, like):
     with pytest.raises(sc.InputError, match="labels is not a segmentation"):
         logic.evaluate([nodes[0], like])
+
+
+def test_the_match_follows_a_label_that_is_painted_into_a_labelmap(logic, scene):
+    nodes = [labelmap_node(scene, m) for m in MAPS[:2]]
+    logic.session.add_inputs(map(Input, nodes))
+    assert list(Matching.of(logic.settings).matches) == ["1", "2"]
+    volume_array(nodes[0])[0, 0, 0] = 7
+    nodes[0].GetImageData().Modified()
+    assert list(Matching.of(logic.settings).matches) == ["1", "2", "7"]

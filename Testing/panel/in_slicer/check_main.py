@@ -196,6 +196,9 @@ def test_applying_again_keeps_an_edited_consensus(user):
     erase_slice(first)
     user.click(user.open("inputs").apply)
     assert user.logic.results["consensus"] is not first and first.GetName().endswith("(kept)")
+    assert not user.open("results").empty.visible
+    erase_slice(slicer.util.getNode("rater1"))
+    assert "has been edited" in user.open("results").empty.text
 
 
 def test_a_stroke_in_the_segment_editor_recomputes_when_asked(user):
