@@ -32,8 +32,8 @@ def cardiac_findings(tables: Mapping[str, Table]) -> list[Finding]:
     function = tables["function"]
     if "case" not in function.columns:
         return [_one_heart(function)]
-    findings = []
-    for source, (test, reference) in _against_raters(function, _EF).items():
+    findings, compared = [], _against_raters(function, _EF)
+    for source, (test, reference) in compared.items():
         found, own = measurement_agreement(test, reference), function.where(source=source)
         details = [f"Its mean is {number(mean(test))} % and theirs {number(mean(reference))} %."]
         if not math.isnan(found["lower_limit"]):
@@ -47,11 +47,15 @@ def cardiac_findings(tables: Mapping[str, Table]) -> list[Finding]:
             f"percentage points {'lower' if found['bias'] < 0 else 'higher'} than the {others} on average."
         )
         findings.append(Finding(headline, details))
-    known = [value for value in function[_EF] if not math.isnan(value)]
+    known = [value for value in (function.where(role="rater") or function)[_EF] if not math.isnan(value)]
     if known and not findings:
         cases = counted(len(set(function["case"])), "case")
         headline = f"The ejection fraction is {number(mean(known))} % on average, over {cases}."
         findings.append(Finding(headline, [f"It ranges from {number(min(known))} to {number(max(known))} %."]))
+    for (source,), own in function.where(role="algorithm").groups("source").items():
+        if source not in compared and (missed := sum(map(math.isnan, own[_EF]))):
+            headline = f"{source} gave no ejection fraction in {missed} of {counted(len(own), 'case')}."
+            findings.append(Finding(headline, tone="warning"))
     return findings
 
 

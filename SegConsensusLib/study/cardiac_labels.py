@@ -29,9 +29,17 @@ def heart_parts(series: Mapping[str, Series], options: CardiacOptions) -> dict[s
         for name, own in series.items()
     }
     matches = match_structures(labels, MatchOptions(mapping=options.mapping, match_by=options.match_by))
+    # Lone structures match whatever they are called, but 1 and 2 may well be a cavity and a myocardium.
+    mixed = len(matches) == 1 and {"1", "2"} <= {part for own in labels.values() for part in own}
+    if mixed and not (options.cavity or options.mapping):
+        raise InputError(
+            "Some sources have only label 1 and others only label 2. Say which is the cavity with --cavity 1, "
+            "or with --cavity 1+2 if both are."
+        )
     parts = {}
     for name, own in labels.items():
         called = {part: structure for structure, match in matches.items() for part in match.get(name, ())}
+        called = {part: part for part in called} if mixed and not options.mapping else called
         cavity = _chosen(options.cavity, "cavity", called, own)
         wall = _chosen(options.myocardium, "myocardium", called, own)
         rest = {part: own[part].value for part in called if part not in (*cavity, *wall)}

@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from ..files.manifest import phase_key
+from ..model.errors import InputError
 from ..model.options import option
 from .options import Options
 
@@ -14,7 +16,7 @@ class CardiacOptions(Options):
         kind=str,
     )
     myocardium: str | None = option(
-        None, "the label value or name of the myocardium (default: by name, else 2)", kind=str
+        None, "the label value or name of the myocardium (default: by name, else 2 if the labels are 1 and 2)", kind=str
     )
     density: float = option(1.05, "the density of the myocardium in g/ml", between=(0.5, 2))
     ed_frame: str | None = option(None, "the frame of end-diastole (default: that of the largest cavity)", kind=str)
@@ -24,4 +26,6 @@ class CardiacOptions(Options):
         for name in ("cavity", "myocardium", "ed_frame", "es_frame"):
             value = getattr(self, name)
             object.__setattr__(self, name, None if value is None else str(value).strip() or None)
+        if self.ed_frame is not None and phase_key(self.ed_frame) == phase_key(self.es_frame):
+            raise InputError(f"End-diastole and end-systole cannot both be frame {self.ed_frame}.")
         super().__post_init__()

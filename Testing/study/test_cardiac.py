@@ -10,6 +10,8 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.grid import Grid
 from SegConsensusLib.model.mask import Mask
 from SegConsensusLib.model.source import Label, Source
+from SegConsensusLib.model.table import Table
+from SegConsensusLib.report.cardiac import cardiac_findings
 from SegConsensusLib.study.cardiac import cardiac
 from SegConsensusLib.study.cohort import cohort, open_cohort
 from SegConsensusLib.study.compare import compare
@@ -140,3 +142,30 @@ def test_the_sunnybrook_hearts_have_their_known_volumes(data):
     assert function["edv_ml"] == pytest.approx([191.41, 241.69, 229.69], abs=0.01)
     assert function["ejection_fraction_percent"] == pytest.approx([26.31, 25.35, 21.85], abs=0.01)
     assert function["myocardial_mass_g"] == pytest.approx(1.05 * np.array([111.20, 135.40, 125.87]), abs=0.01)
+
+
+def discs(label):
+    distance = np.hypot(*np.indices((2, 24, 24))[1:] - 12)
+    return {"ED": (distance < 9) * label, "ES": (distance < 6) * label}
+
+
+def test_a_lone_label_2_beside_a_lone_label_1_is_not_taken_for_the_cavity():
+    def fractions(**options):
+        result = cardiac({"ann": discs(1)}, {"net": discs(2)}, spacing=(8, 1, 1), **options)
+        return result.function["ejection_fraction_percent"]
+
+    with pytest.raises(InputError, match="only label 1 and others only label 2"):
+        fractions()
+    expert, missed = fractions(cavity=1)
+    assert np.isnan(missed) and fractions(cavity="1+2") == [expert, expert]
+
+
+def test_one_frame_cannot_be_both_phases():
+    with pytest.raises(InputError, match="cannot both be frame 3"):
+        cardiac({"ann": discs(1)}, ed_frame=3, es_frame="03")
+
+
+def test_the_finding_names_an_algorithm_that_never_gave_an_ejection_fraction():
+    result = cardiac({"ann": discs(1)}, {"net": discs(0)}, spacing=(8, 1, 1))
+    function = Table({"case": case, **row} for case in "ab" for row in result.function)
+    assert cardiac_findings({"function": function})[-1].headline == "net gave no ejection fraction in 2 of 2 cases."
