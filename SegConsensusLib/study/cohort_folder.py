@@ -9,7 +9,6 @@ from typing import Any
 
 from ..files.reports import report_files
 from ..model.atomic import atomic_file, atomic_folder, check_target
-from ..model.errors import InputError
 from ..model.table import Table, csv_text
 from .saving import RECORD, check_folder, versions
 
@@ -44,8 +43,6 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def check_results_folder(folder: Path, *, force: bool, cases: Collection[str] = ()) -> None:
     """Refuse a folder with other results. Those of a cohort that shares some of ``cases`` are brought up to date."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, but a folder is needed.")
     record = read_record(folder)
     if record.get("kind") != "cohort" or not any(case in record.get("cases", ()) for case in cases):
         check_folder(folder, force=force)
