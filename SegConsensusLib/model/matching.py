@@ -44,6 +44,11 @@ def real_names(match: Match) -> list[str]:
     return sorted({key: name for name in names if not _NAMELESS.fullmatch(key := name_key(name))}.values())
 
 
+def is_nameless(name: str) -> bool:
+    """Whether a name only numbers its structure, as "2" and "Segment_2" do."""
+    return bool(_NAMELESS.fullmatch(name_key(name)))
+
+
 def match_structures(sources: Names, options: MatchOptions | None = None) -> dict[str, Match]:
     """The structures of a case, in an order that does not depend on the order of the sources."""
     options = options or MatchOptions()
@@ -126,7 +131,7 @@ def _first_value(group: list[tuple[str, str]], sources: Names) -> float:
 def _common_name(group: list[tuple[str, str]], given: Mapping[tuple[str, str], str]) -> str:
     """The user's name, else a real name before a number, else the one that most sources use."""
     names = Counter([given[member] for member in group if member in given] or [name for _, name in group])
-    return min(names, key=lambda n: (bool(_NAMELESS.fullmatch(name_key(n))), n.isdigit(), -names[n], len(n), n))
+    return min(names, key=lambda n: (is_nameless(n), n.isdigit(), -names[n], len(n), n))
 
 
 def _chosen(matches: dict[str, Match], wanted: Iterable[str], sources: Names) -> dict[str, Match]:

@@ -12,6 +12,8 @@ from ..model.source import Source
 from .cardiac_labels import Parts
 from .cardiac_options import CardiacOptions
 
+_STRAY = 0.02  # No heart ejects 98 % of its blood, so a smaller cavity is a slip of the brush.
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Frame:
@@ -39,6 +41,10 @@ def heart_of(series: Series, parts: Parts, options: CardiacOptions) -> Heart:
     frames = {phase_key(key): _frame(source, parts) for key, source in series.frames.items()}
     if len(frames) < len(series.frames):
         raise InputError(f"{series.name} has two frames for one phase: {', '.join(series.frames)}.")
+    least = _STRAY * max(frame.cavity.volume_ml for frame in frames.values())
+    for key, frame in frames.items():
+        if key not in PHASES and frame.cavity.volume_ml < least:
+            frames[key] = Frame(Mask.empty(frame.cavity.grid), frame.myocardium)
     volumes = {key: frame.cavity.volume_ml for key, frame in frames.items() if frame.cavity.count}
     phases = {}
     for phase, given, extreme in zip(PHASES, (options.ed_frame, options.es_frame), (max, min)):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..files.series import Series
 from ..model.errors import InputError
 from ..model.mask import Mask
-from ..model.matching import MatchOptions, match_structures, name_key
+from ..model.matching import MatchOptions, is_nameless, match_structures, name_key
 from ..model.source import Label
 from .cardiac_options import CardiacOptions
 
@@ -19,7 +19,6 @@ _NAMES = {
     "cavity": re.compile(rf"lvc|{_LV}|(?:{_LV} ?)?{_POOL}"),
     "myocardium": re.compile(rf"lvm|(?:{_LV} ?|heart )?(?:myo|myocardium|epi|epicardium)(?: of {_LV})?|{_LV} wall"),
 }
-_NAMELESS = re.compile(r"(?:segment |label )?\d+")
 
 
 def heart_parts(series: Mapping[str, Series], options: CardiacOptions) -> dict[str, Parts]:
@@ -43,7 +42,7 @@ def heart_parts(series: Mapping[str, Series], options: CardiacOptions) -> dict[s
         cavity = _chosen(options.cavity, "cavity", called, own)
         wall = _chosen(options.myocardium, "myocardium", called, own)
         rest = {part: own[part].value for part in called if part not in (*cavity, *wall)}
-        plain = all(_NAMELESS.fullmatch(name_key(called[part])) for part in rest)
+        plain = all(is_nameless(called[part]) for part in rest)
         usual = plain and {own[part].value for part in called} <= {1, 2}
         if not options.cavity and not cavity and rest:
             if len(matches) > 1 and not usual:

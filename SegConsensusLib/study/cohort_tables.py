@@ -1,19 +1,16 @@
 """The cases' tables joined into one each. They are held by column, in a tenth of the memory that rows would take."""
 
 import math
-import re
 import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from typing import Any
 
-from ..model.matching import name_key
+from ..model.matching import is_nameless, name_key
 from ..model.table import Row, Table
 
 Columns = Mapping[str, Sequence[Any]]
-
-_NAMELESS = re.compile(r"(?:segment |label )?\d+")
 
 
 class ColumnTable(Table):
@@ -84,7 +81,7 @@ def _named_labels(matches: Columns, structures: Sequence[tuple[str, ...]]) -> di
     """Label 2 is the spleen where only a label map has it, if it is the spleen wherever a named source has it too."""
     meanings: dict[str, dict[str, str]] = {}
     for called, structure in sorted(set(zip(matches.get("called", ()), matches.get("structure", ())))):
-        if structure and _NAMELESS.fullmatch(name_key(called)) and not _NAMELESS.fullmatch(name_key(structure)):
+        if structure and is_nameless(called) and not is_nameless(structure):
             meanings.setdefault(called, {})[name_key(structure)] = structure
     cases = [set(map(name_key, own)) for own in set(structures)]
     return {
@@ -98,13 +95,13 @@ def _named_labels(matches: Columns, structures: Sequence[tuple[str, ...]]) -> di
 def _common_names(structures: Sequence[tuple[str, ...]]) -> dict[str, str]:
     """Across cases, names match as they do within one: Liver is liver, and a lone 255 is a lone 1."""
     counts = Counter(name for own in structures for name in own)
-    ranked = sorted(counts, key=lambda name: (bool(_NAMELESS.fullmatch(name_key(name))), -counts[name], name))
-    real = {name_key(name) for name in counts if not _NAMELESS.fullmatch(name_key(name))}
+    ranked = sorted(counts, key=lambda name: (is_nameless(name), -counts[name], name))
+    real = {name_key(name) for name in counts if not is_nameless(name)}
     if counts and len(real) <= 1 and all(len(own) <= 1 for own in structures):
         return dict.fromkeys(counts, ranked[0])
 
     def key(name: str) -> str:
-        return name_key(name).split()[-1] if _NAMELESS.fullmatch(name_key(name)) else name_key(name)
+        return name_key(name).split()[-1] if is_nameless(name) else name_key(name)
 
     best = {key(name): name for name in reversed(ranked)}
     return {name: best[key(name)] for name in counts}

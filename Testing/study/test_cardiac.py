@@ -169,3 +169,9 @@ def test_the_finding_names_an_algorithm_that_never_gave_an_ejection_fraction():
     result = cardiac({"ann": discs(1)}, {"net": discs(0)}, spacing=(8, 1, 1))
     function = Table({"case": case, **row} for case in "ab" for row in result.function)
     assert cardiac_findings({"function": function})[-1].headline == "net gave no ejection fraction in 2 of 2 cases."
+
+
+def test_a_stray_voxel_in_an_undrawn_frame_is_not_end_systole():
+    cycle = np.zeros((4, 4, 12, 12), np.uint8)
+    cycle[0, :, 1:11, 1:11] = cycle[2, :, 1:11, 1:5] = cycle[3, 0, 0, 0] = 1
+    assert cardiac({"ann": cycle}, spacing=1).function[0]["ejection_fraction_percent"] == pytest.approx(60)

@@ -8,7 +8,6 @@ from scipy import stats
 
 from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.study.statistics import measurement_agreement
-from SegConsensusLib.study.statistics.distributions import f_quantile, t_tails
 from SegConsensusLib.study.statistics.reliability import one_way_icc, overall_concordance, two_way_icc
 from SegConsensusLib.study.statistics.resampling import mean_intervals, median_interval, quantile
 from SegConsensusLib.study.statistics.significance import holm, paired_test, ranks
@@ -24,15 +23,6 @@ def test_quantiles_and_ranks_equal_numpys_and_scipys(values, q):
     values = np.array(values, float)
     assert quantile(np.sort(values), q) == pytest.approx(np.quantile(values, q), abs=1e-9)
     assert ranks(values).tolist() == stats.rankdata(values).tolist()
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3.7, 16, 99, 4999, 100_000])
-def test_the_t_and_f_distributions_equal_scipys(freedom):
-    for t in (0, 1e-3, -0.5, 1, 1.8, 2, 6, 30):
-        assert t_tails(t, freedom) == pytest.approx(2 * stats.t.sf(abs(t), freedom), rel=1e-7, abs=0)
-    for other in (0.3, 1, 2.5, 12, 300, 15_000):
-        for share in (0.025, 0.95, 0.975):
-            assert f_quantile(share, freedom, other) == pytest.approx(stats.f.ppf(share, freedom, other), rel=1e-6)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=3, max_size=6))

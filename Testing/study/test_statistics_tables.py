@@ -190,10 +190,10 @@ def test_a_held_out_radiologist_is_seldom_found_to_differ(data):
     assert np.mean(np.array(p) < 0.05) < 0.15
 
 
-def test_the_statistics_load_neither_scipy_nor_matplotlib():
+def test_the_statistics_load_neither_scipy_stats_nor_matplotlib():
     code = (
         "import sys, SegConsensusLib.report, SegConsensusLib.study.statistics as s;"
         "s.measurement_agreement([1, 2, 4], [1, 3, 4]);"
-        "print([name for name in ('scipy.stats', 'scipy.special', 'matplotlib', 'jinja2') if name in sys.modules])"
+        "print([name for name in ('scipy.stats', 'matplotlib', 'jinja2') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"

@@ -7,9 +7,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from ...model.errors import InputError
-from .distributions import f_quantile
 from .resampling import mean_and_sd
 
 MIN_PAIRS = 3
@@ -45,7 +45,7 @@ def measurement_agreement(
             intercept = y.mean() - slope * x.mean()
             ccc = _concordance(var_x, var_y, covariance, bias, n)
         icc = two_way_icc(np.column_stack([x, y]))[0]
-        margin = sd * math.sqrt(f_quantile(0.95, 1, n - 1) / n)
+        margin = sd * float(special.stdtrit(n - 1, 0.975)) / math.sqrt(n)
     else:
         sd = math.nan
     values = {
@@ -115,7 +115,7 @@ def _f_ratio_icc(between: float, error: float, k: float, freedom: int, error_fre
 
 
 def _f_limits(freedom: float, error_freedom: float) -> list[float]:
-    return [f_quantile(share, float(freedom), float(error_freedom)) for share in (0.975, 0.025)]
+    return [float(special.fdtri(freedom, error_freedom, share)) for share in (0.975, 0.025)]
 
 
 def _concordance(var_x: float, var_y: float, covariance: float, shift: float, n: int) -> Estimate:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-
-from .distributions import t_tails
+from scipy import special
 
 EXACT_UP_TO = 16
 
@@ -33,7 +32,7 @@ def paired_test(differences: np.ndarray) -> float:
     spread = float(differences.std(ddof=1)) * math.sqrt(n)
     # No test of signs can be surer than this, which also covers differences that are all the same.
     least = 0.5 ** (int(np.count_nonzero(differences)) - 1)
-    return max(least, t_tails(total / spread, n - 1)) if spread else least
+    return max(least, _t_tails(total / spread, n - 1)) if spread else least
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -42,3 +41,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1).tolist()
+
+
+def _t_tails(t: float, freedom: float) -> float:
+    return 2 * float(special.stdtr(freedom, -abs(t)))
