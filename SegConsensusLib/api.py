@@ -15,11 +15,11 @@ from .report import write_report
 from .segment.atlas import AtlasOptions, CineOptions, add_to_library, propagate, read_library, segment_with_atlases
 from .segment.lesion import StrokeOptions, TumourOptions, largest_diameter, segment_stroke, segment_tumour
 from .study.analyses import ANALYSES
-from .study.cardiac import Cardiac, cardiac
-from .study.cardiac_options import CardiacOptions
-from .study.cohort import Cohort, cohort, open_cohort
-from .study.cohort_options import CohortOptions
-from .study.cohort_plan import Plan, plan_cohort
+from .study.cardiac.function import Cardiac, cardiac
+from .study.cardiac.options import CardiacOptions
+from .study.cohort.options import CohortOptions
+from .study.cohort.plan import Plan, plan_cohort
+from .study.cohort.running import Cohort, cohort, open_cohort
 from .study.compare import compare, pairwise, surface_distances
 from .study.demo import demo
 from .study.evaluate import evaluate

@@ -9,8 +9,8 @@ from slicer.i18n import tr as _
 
 from SegConsensusLib.files.options import ReadOptions
 from SegConsensusLib.segment.atlas import CineOptions
-from SegConsensusLib.study.cardiac import Cardiac
-from SegConsensusLib.study.cardiac_options import CardiacOptions
+from SegConsensusLib.study.cardiac.function import Cardiac
+from SegConsensusLib.study.cardiac.options import CardiacOptions
 from SegConsensusScene import cine, hearts, sequences
 from SegConsensusScene.hearts import HeartInput
 from SegConsensusScene.steps import once

@@ -8,8 +8,8 @@ from slicer.i18n import tr as _
 
 from SegConsensusLib.model.table import Table
 from SegConsensusLib.report.text import plain
-from SegConsensusLib.study.cohort import Cohort
-from SegConsensusLib.study.cohort_options import CohortOptions
+from SegConsensusLib.study.cohort.options import CohortOptions
+from SegConsensusLib.study.cohort.running import Cohort
 from SegConsensusScene import cohorts, keeping
 
 from .dialogs import write_report

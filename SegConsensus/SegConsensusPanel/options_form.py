@@ -38,17 +38,15 @@ class OptionsForm:
             outer.setContentsMargins(0, 0, 0, 0)
             outer.setSizeConstraint(qt.QLayout.SetMinimumSize)
         # A long form folds by the option sets that it inherits.
-        owners = {name: kind for kind in options.__mro__ for name in vars(kind).get("__annotations__", ())}
-        for name in sorted(self.fields, key=lambda name: options.__mro__.index(owners[name])):
-            field = self.fields[name]
-            group = (owners[name].__name__.removesuffix("Options") or "General") if len(self.fields) > _SHORT else ""
+        for title, fields in options.sections(without).items():
+            group = title if len(self.fields) > _SHORT else ""
             if group not in layouts:
                 layouts[group] = _section(parent, group)
-            layout = layouts[group]
-            editor = self.editors[name] = self._editor(field, parent)
-            about = field.metadata["help"]
-            editor.toolTip = tip(_(about[0].upper() + about[1:] + "."))
-            layout.addRow(column_title(name) + ":", editor)
+            for field in fields:
+                editor = self.editors[field.name] = self._editor(field, parent)
+                about = field.metadata["help"]
+                editor.toolTip = tip(_(about[0].upper() + about[1:] + "."))
+                layouts[group].addRow(column_title(field.name) + ":", editor)
 
     def show(self, values: Mapping[str, Any]) -> None:
         for name, editor in self.editors.items():

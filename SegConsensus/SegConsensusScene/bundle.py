@@ -11,9 +11,9 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.source import Source
 from SegConsensusLib.segment.atlas import Atlas, AtlasSegmentation, Propagation
 from SegConsensusLib.segment.lesion import Lesion
-from SegConsensusLib.study.cardiac import Cardiac
-from SegConsensusLib.study.cohort import Cohort
-from SegConsensusLib.study.cohort_plan import Plan
+from SegConsensusLib.study.cardiac.function import Cardiac
+from SegConsensusLib.study.cohort.plan import Plan
+from SegConsensusLib.study.cohort.running import Cohort
 from SegConsensusLib.study.evaluation import Evaluation
 from SegConsensusLib.study.leave_one_out import LeaveOneOut
 

@@ -9,12 +9,12 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.progress import Progress
 from SegConsensusLib.model.table import Table
 from SegConsensusLib.report.cohort_findings import cohort_findings
-from SegConsensusLib.study.cohort import Cohort, cohort, open_cohort
-from SegConsensusLib.study.cohort_folder import check_results_folder, read_record
-from SegConsensusLib.study.cohort_options import CohortOptions
-from SegConsensusLib.study.cohort_plan import plan_cohort
-from SegConsensusLib.study.cohort_preview import preview
-from SegConsensusLib.study.cohort_record import STORE
+from SegConsensusLib.study.cohort.folder import check_results_folder, read_record
+from SegConsensusLib.study.cohort.options import CohortOptions
+from SegConsensusLib.study.cohort.plan import plan_cohort
+from SegConsensusLib.study.cohort.preview import preview
+from SegConsensusLib.study.cohort.record import STORE
+from SegConsensusLib.study.cohort.running import Cohort, cohort, open_cohort
 from SegConsensusLib.study.evaluation import Evaluation
 from SegConsensusLib.study.statistics.scores import RATERS, read_scores
 

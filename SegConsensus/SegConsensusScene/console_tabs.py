@@ -22,8 +22,8 @@ from .volumes import Node
 
 if TYPE_CHECKING:
     from SegConsensusLib.segment.atlas import Atlas
-    from SegConsensusLib.study.cardiac import Cardiac
-    from SegConsensusLib.study.cohort import Cohort
+    from SegConsensusLib.study.cardiac.function import Cardiac
+    from SegConsensusLib.study.cohort.running import Cohort
     from SegConsensusLib.study.leave_one_out import LeaveOneOut
 
 

@@ -14,9 +14,9 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.progress import Progress, report
 from SegConsensusLib.model.source import unused_name
 from SegConsensusLib.model.table import Table
-from SegConsensusLib.study.cardiac import Cardiac, cardiac
-from SegConsensusLib.study.cardiac_inputs import named_sources, paired_phases
-from SegConsensusLib.study.cardiac_options import CardiacOptions
+from SegConsensusLib.study.cardiac.function import Cardiac, cardiac
+from SegConsensusLib.study.cardiac.inputs import named_sources, paired_phases
+from SegConsensusLib.study.cardiac.options import CardiacOptions
 
 from . import sequences, views
 from .keeping import held, hold, put_tables

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from .. import __version__
 from ..model.errors import Cancelled, InputError
@@ -21,6 +22,16 @@ COMMANDS = {
 }
 
 
+class _ShortUsage(argparse.HelpFormatter):
+    """The usage line names what is required; the rest is listed below it anyway."""
+
+    def add_usage(self, usage: str | None, actions: Any, groups: Any, prefix: str | None = None) -> None:
+        groups = [group for group in groups if group.required]
+        alternatives = [action for group in groups for action in group._group_actions]
+        shown = [a for a in actions if a.required or not a.option_strings or a.dest == "help" or a in alternatives]
+        super().add_usage(usage, shown, groups, prefix)
+
+
 def main(argv: Sequence[str] | None = None, on_result: Callable[[object], None] | None = None) -> int:
     """Run a command and return its exit code: 0, 1 for bad input or failed cases, 2 for bad usage, 130 if stopped.
 
@@ -33,7 +44,8 @@ def main(argv: Sequence[str] | None = None, on_result: Callable[[object], None] 
     parser.add_argument("--version", action="version", version=f"segconsensus {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose[0].upper() + purpose[1:] + ".")
+        about = purpose[0].upper() + purpose[1:] + "."
+        command = commands.add_parser(name, help=purpose, description=about, formatter_class=_ShortUsage)
         if argv[:1] == [name]:
             module = importlib.import_module(f".{name}", __name__)
             module.arguments(command)

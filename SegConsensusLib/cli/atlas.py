@@ -78,7 +78,7 @@ def _segment(args: argparse.Namespace, options: AtlasOptions) -> AtlasSegmentati
 
 
 def _validate(args: argparse.Namespace, options: AtlasOptions) -> object:
-    from ..study.cohort_wording import failures_text
+    from ..study.cohort.wording import failures_text
     from ..study.leave_one_out import leave_one_out
 
     with progress_bar(args) as progress:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ..files.series import read_frames
 from ..model.errors import InputError
-from ..study.cardiac import Cardiac, cardiac
-from ..study.cardiac_inputs import paired_phases
-from ..study.cardiac_options import CardiacOptions
-from ..study.cohort_folder import check_results_folder
+from ..study.cardiac.function import Cardiac, cardiac
+from ..study.cardiac.inputs import paired_phases
+from ..study.cardiac.options import CardiacOptions
+from ..study.cohort.folder import check_results_folder
 from .flags import add_options, add_output, options_from
 from .terminal import progress_bar, say
 

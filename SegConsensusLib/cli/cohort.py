@@ -7,11 +7,11 @@ from pathlib import Path
 from ..model.errors import InputError
 from ..report import check_report_libraries, write_report
 from ..report.cohort_findings import findings_text
-from ..study.cohort import Cohort, cohort
-from ..study.cohort_options import CohortOptions, StudyOptions
-from ..study.cohort_plan import Plan, plan_cohort
-from ..study.cohort_preview import preview
-from ..study.cohort_wording import failures_text
+from ..study.cohort.options import CohortOptions
+from ..study.cohort.plan import Plan, plan_cohort
+from ..study.cohort.preview import preview
+from ..study.cohort.running import Cohort, cohort
+from ..study.cohort.wording import failures_text
 from .flags import add_options, add_output, add_workers, options_from
 from .terminal import progress_bar, say
 
@@ -27,8 +27,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="show what was found and how it matches, and stop")
     parser.add_argument("--no-report", action="store_true", help="write the tables only")
     add_workers(parser)
-    add_options(parser, StudyOptions, title="what the files are")
-    add_options(parser, CohortOptions, without=StudyOptions.__dataclass_fields__)
+    add_options(parser, CohortOptions)
 
 
 def run(args: argparse.Namespace) -> Cohort | Plan:

@@ -30,36 +30,32 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
 
 
-def add_options(
-    parser: argparse.ArgumentParser,
-    options: type[OptionSet],
-    without: Collection[str] = (),
-    title: str = "options of the method",
-) -> None:
+def add_options(parser: argparse.ArgumentParser, options: type[OptionSet], without: Collection[str] = ()) -> None:
     """A flag for each field. Lists of words repeat the flag; lists of numbers follow it."""
-    group = parser.add_argument_group(title)
-    for field in dataclasses.fields(options):
-        if field.name in without:
-            continue
-        about, default = field.metadata, field.default
-        shown = ", ".join(map(str, default)) if isinstance(default, tuple) else default
-        text = about["help"] + (f" (default: {shown})" if shown not in (None, "") and about["kind"] is not bool else "")
-        settings: dict[str, Any] = {"dest": field.name, "default": argparse.SUPPRESS, "help": text.replace("%", "%%")}
-        if about["kind"] is bool:
-            settings["action"] = "store_true" if default is False else argparse.BooleanOptionalAction
-        elif about["kind"] is dict:
-            settings |= {"action": "append", "type": _assignment, "metavar": "NAME=VALUE"}
+    for title, fields in options.sections(without).items():
+        group = parser.add_argument_group(title.lower())
+        for field in fields:
+            group.add_argument("--" + (field.metadata["flag"] or field.name).replace("_", "-"), **_settings(field))
+
+
+def _settings(field: dataclasses.Field[Any]) -> dict[str, Any]:
+    about, default = field.metadata, field.default
+    shown = ", ".join(map(str, default)) if isinstance(default, tuple) else default
+    text = about["help"] + (f" (default: {shown})" if shown not in (None, "") and about["kind"] is not bool else "")
+    settings: dict[str, Any] = {"dest": field.name, "default": argparse.SUPPRESS, "help": text.replace("%", "%%")}
+    if about["kind"] is bool:
+        settings["action"] = "store_true" if default is False else argparse.BooleanOptionalAction
+    elif about["kind"] is dict:
+        settings |= {"action": "append", "type": _assignment, "metavar": "NAME=VALUE"}
+    else:
+        settings["type"] = about["kind"]
+        if about["choices"] is not None:
+            settings["choices"] = list(about["choices"])
         else:
-            settings["type"] = about["kind"]
-            if about["choices"] is not None:
-                settings["choices"] = list(about["choices"])
-            else:
-                settings["metavar"] = "N" if about["kind"] in (int, float) else "TEXT"
-            if about["many"]:
-                settings |= (
-                    {"action": "extend", "nargs": "+"} if about["kind"] in (int, float) else {"action": "append"}
-                )
-        group.add_argument("--" + (about["flag"] or field.name).replace("_", "-"), **settings)
+            settings["metavar"] = "N" if about["kind"] in (int, float) else "TEXT"
+        if about["many"]:
+            settings |= {"action": "extend", "nargs": "+"} if about["kind"] in (int, float) else {"action": "append"}
+    return settings
 
 
 def options_from(args: argparse.Namespace, options: type[T]) -> T:

@@ -32,7 +32,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a segmentation, or a folder of masks")
     parser.add_argument("--reference", type=Path, metavar="IMAGE", help="the image that they belong to")
     parser.set_defaults(quiet=False)
-    add_options(parser, CaseOptions, title="options of reading and matching")
+    add_options(parser, CaseOptions)
 
 
 def run(args: argparse.Namespace) -> Inspection:

@@ -37,6 +37,8 @@ _RATE_HELP = (
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ConsensusOptions(OptionSet):
+    TITLE = "Consensus"
+
     at_least: int | None = option(
         None, "the k of k-out-of-n voting (the method at_least)", kind=int, between=(1, MAX_SOURCES)
     )

@@ -13,7 +13,6 @@ from ..model.atomic import PathLike
 from ..model.errors import InputError
 from ..model.matching import name_key
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_TABLE_BYTES = 256 * 2**20
 
 _SEPARATORS = ",;\t|"

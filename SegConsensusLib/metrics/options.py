@@ -17,6 +17,8 @@ PRESETS = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ScoreOptions(OptionSet):
+    TITLE = "Scores"
+
     convention: str = option("miccai", "whose definition of the surface distances to use", choices=CONVENTIONS)
     tolerance_mm: float = option(
         1.0, "the tolerance of the surface Dice and the added path length", between=(0, math.inf)

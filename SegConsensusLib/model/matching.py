@@ -21,6 +21,8 @@ _NAMELESS = re.compile(r"(?:segment |label )?(\d{1,18})", re.ASCII)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MatchOptions(OptionSet):
+    TITLE = "Matching structures"
+
     structures: tuple[str, ...] = option((), "use only these structures", kind=str, many=True, flag="structure")
     mapping: Mapping[str, str] | None = option(
         None,

@@ -1,6 +1,7 @@
 """Options are frozen dataclasses whose fields describe themselves, so every interface is built from one list."""
 
 import dataclasses
+import inspect
 import math
 import numbers
 import reprlib
@@ -55,6 +56,17 @@ class OptionSet:
         if options is None:
             return cls(**changes)
         return dataclasses.replace(options, **changes) if changes else options
+
+    @classmethod
+    def sections(cls, without: Collection[str] = ()) -> dict[str, list[dataclasses.Field[Any]]]:
+        """The fields under the ``TITLE`` of the set that declares them, the most specific set first."""
+        sections: dict[str, list[dataclasses.Field[Any]]] = {}
+        left = {field.name: field for field in dataclasses.fields(cls) if field.name not in without}
+        for kind in cls.__mro__:
+            for name in inspect.get_annotations(kind):
+                if name in left:
+                    sections.setdefault(vars(kind).get("TITLE", "Method"), []).append(left.pop(name))
+        return sections
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

@@ -11,6 +11,8 @@ from .options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReadingOptions(MatchOptions):
+    TITLE = "Repeats and composites"
+
     rater_of: Mapping[str, str] | None = option(
         None, "repeated readings: SOURCE=RATER, where * in SOURCE stands for any text", kind=dict
     )

@@ -10,7 +10,7 @@ import numpy as np
 from ..model.grid import Grid
 from ..model.mask import Field, Mask, joint_box, shared_box
 from ..model.palette import colour
-from ..study.cardiac_tables import STRUCTURES
+from ..study.cardiac.tables import STRUCTURES
 from ..study.evaluation import Evaluation
 from .drawing import SOFT, WIDTH, labels, new_figure, picture
 from .page import Picture

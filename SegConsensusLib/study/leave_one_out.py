@@ -24,11 +24,11 @@ from ..segment.atlas.candidates import chosen
 from ..segment.atlas.classes import read_labels
 from ..segment.atlas.library import Library
 from ..segment.atlas.prepare import grey_values
-from .cohort_folder import read_record, write_tables
-from .cohort_record import STORE
+from .cohort.folder import read_record, write_tables
+from .cohort.record import STORE
 from .saving import check_folder
 from .statistics.resampling import mean_and_sd
-from .tasks import Task, run_tasks
+from .tasks.running import Task, run_tasks
 
 MEASURES = ("dice", "jaccard", "accuracy", "precision")
 

@@ -27,6 +27,8 @@ class FuseOptions(ConsensusOptions, CaseOptions):
 class Options(AnalysisOptions, ScoreOptions, FuseOptions):
     """From inputs to an evaluation."""
 
+    TITLE = "Truth"
+
     methods: tuple[str, ...] = option(
         (),
         "the consensus methods; the first is shown (default: staple, majority, sba; for two raters sba first)",

@@ -4,7 +4,7 @@ import SimpleITK as sitk
 
 import SegConsensusLib as sc
 from SegConsensusLib.model.errors import InputError
-from SegConsensusLib.study.cohort_plan import plan_cohort
+from SegConsensusLib.study.cohort.plan import plan_cohort
 
 
 def lay_out(root, paths, size=lambda path: 4):

@@ -12,8 +12,8 @@ from SegConsensusLib.model.mask import Mask
 from SegConsensusLib.model.source import Label, Source
 from SegConsensusLib.model.table import Table
 from SegConsensusLib.report.cardiac import cardiac_findings
-from SegConsensusLib.study.cardiac import cardiac
-from SegConsensusLib.study.cohort import cohort, open_cohort
+from SegConsensusLib.study.cardiac.function import cardiac
+from SegConsensusLib.study.cohort.running import cohort, open_cohort
 from SegConsensusLib.study.compare import compare
 
 GRID = Grid((7, 24, 24), (10.0, 2.0, 1.0))

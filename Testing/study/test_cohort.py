@@ -10,7 +10,7 @@ import SimpleITK as sitk
 
 import SegConsensusLib as sc
 from SegConsensusLib.cli import main
-from SegConsensusLib.study.cohort import cohort, open_cohort
+from SegConsensusLib.study.cohort.running import cohort, open_cohort
 
 CASES = ("007", "008", "010")
 
@@ -53,7 +53,7 @@ def test_a_cohorts_rows_are_those_of_its_cases_evaluated_alone(study, tmp_path):
 
 def test_workers_give_the_same_tables(study, monkeypatch):
     here = texts(cohort(study))
-    monkeypatch.setattr("SegConsensusLib.study.tasks._WORTH_WORKERS_S", 0)
+    monkeypatch.setattr("SegConsensusLib.study.tasks.running._WORTH_WORKERS_S", 0)
     assert texts(cohort(study, jobs=2)) == here
 
 

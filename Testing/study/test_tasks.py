@@ -11,7 +11,7 @@ import pytest
 
 import SegConsensusLib
 from SegConsensusLib.model.errors import Cancelled, InputError
-from SegConsensusLib.study.tasks import Task, run_tasks
+from SegConsensusLib.study.tasks.running import Task, run_tasks
 
 JOBS = """
 import os, pathlib, time
@@ -119,7 +119,7 @@ def test_an_unguarded_script_in_a_checkout_runs_once_and_its_workers_end_with_it
         "import os, sys\n"
         "print('started', flush=True)\n"
         f"sys.path.insert(0, {str(checkout)!r})\n"
-        "from SegConsensusLib.study.tasks import Task, run_tasks\n"
+        "from SegConsensusLib.study.tasks.running import Task, run_tasks\n"
         "from jobs_for_test import work\n"
         "del sys.path[0]\n"
         f"tasks = [Task('a', {{'sleep': 600, 'mark': {str(marks)!r}}})]\n"
@@ -147,7 +147,7 @@ def test_dask_finishes_although_a_worker_is_killed_in_mid_run(work, tmp_path):
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(work, tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("SegConsensusLib.study.tasks_pool._CONNECT_S", 0.2)
+    monkeypatch.setattr("SegConsensusLib.study.tasks.pool._CONNECT_S", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):

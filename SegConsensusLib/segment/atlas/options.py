@@ -17,6 +17,8 @@ _STIFFNESS = "how smooth the deformation is: the width of its Gaussian, in voxel
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PreparationOptions(ReadOptions):
+    TITLE = "Preparing images"
+
     denoise: bool = option(False, "smooth the noise of every image first, keeping edges")
     bias_correction: bool = option(False, "remove the shading of every MR image first, by N4")
 

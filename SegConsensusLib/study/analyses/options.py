@@ -12,6 +12,8 @@ from . import ANALYSES
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AnalysisOptions(OptionSet):
+    TITLE = "Analyses"
+
     analyses: tuple[str, ...] = option(
         (),
         "further analyses to run, or all that apply to the case",

@@ -7,27 +7,27 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..consensus.options import RATINGS
-from ..files.label_names import with_aliases
-from ..files.layout import matches
-from ..files.manifest import CaseFiles
-from ..files.read import read_all, read_intensities
-from ..files.registry import FORMATS, is_dicom
-from ..model.case import Case
-from ..model.errors import InputError
-from ..model.mask import Mask
-from ..model.progress import Progress
-from ..model.source import Source, unused_name
-from ..model.table import Table
-from .cardiac_options import CardiacOptions
-from .cohort_options import CohortOptions
-from .cohort_structures import kept_apart, matches_table, named_apart, with_absent
-from .evaluate import evaluate
-from .evaluation import Evaluation
-from .options import Options
+from ...consensus.options import RATINGS
+from ...files.label_names import with_aliases
+from ...files.layout import matches
+from ...files.manifest import CaseFiles
+from ...files.read import read_all, read_intensities
+from ...files.registry import FORMATS, is_dicom
+from ...model.case import Case
+from ...model.errors import InputError
+from ...model.mask import Mask
+from ...model.progress import Progress
+from ...model.source import Source, unused_name
+from ...model.table import Table
+from ..cardiac.options import CardiacOptions
+from ..evaluate import evaluate
+from ..evaluation import Evaluation
+from ..options import Options
+from .options import CohortOptions
+from .structures import kept_apart, matches_table, named_apart, with_absent
 
 if TYPE_CHECKING:
-    from .cardiac import Cardiac
+    from ..cardiac.function import Cardiac
 
 _CASE_S, _BYTES_PER_S = 0.02, 1e6  # A rough cost; compressed masks unpack to hundreds of times their size.
 
@@ -89,7 +89,7 @@ def compute_case(
     ``apart`` says that the sources' lone structures are not the same one.
     """
     if cardiac:
-        from .cardiac import cardiac as heart
+        from ..cardiac.function import cardiac as heart
 
         return heart(raters, algorithms, image=shown, options=CardiacOptions(**options), progress=progress)
     if not raters:
@@ -116,7 +116,7 @@ def compute_case(
 
 def _line_source(raters: list[Source], image: Any, options: Options, name: str) -> Source:
     """Moltz's protocol: each structure segmented from the largest axial diameter of the raters' union."""
-    from ..segment.lesion import largest_diameter, segment_tumour
+    from ...segment.lesion import largest_diameter, segment_tumour
 
     twin = [raters[0].renamed(name)] * (len(raters) == 1)  # A case has two sources; a copy leaves the union as it is.
     case = Case.of(raters, twin, with_aliases(options))

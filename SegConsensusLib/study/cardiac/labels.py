@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from ..files.series import Series
-from ..model.errors import InputError
-from ..model.mask import Mask
-from ..model.matching import MatchOptions, is_nameless, match_structures, name_key
-from ..model.source import Label
-from .cardiac_options import CardiacOptions
+from ...files.series import Series
+from ...model.errors import InputError
+from ...model.mask import Mask
+from ...model.matching import MatchOptions, is_nameless, match_structures, name_key
+from ...model.source import Label
+from .options import CardiacOptions
 
 Parts = tuple[list[str], list[str]]
 """What a source calls the parts of the cavity, and those of the myocardium."""

@@ -1,14 +1,14 @@
 """A dry run: what was found, and how it matches."""
 
-from ..files.label_names import with_aliases
-from ..files.read import read_all
-from ..files.series import read_series
-from ..model.errors import InputError
-from ..model.matching import match_structures
-from .cardiac_labels import heart_parts
-from .cohort_case import case_arguments
-from .cohort_options import CohortOptions
-from .cohort_plan import Plan, some
+from ...files.label_names import with_aliases
+from ...files.read import read_all
+from ...files.series import read_series
+from ...model.errors import InputError
+from ...model.matching import match_structures
+from ..cardiac.labels import heart_parts
+from .case import case_arguments
+from .options import CohortOptions
+from .plan import Plan, some
 
 
 def preview(plan: Plan, options: CohortOptions) -> str:

@@ -8,23 +8,23 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files.series import read_frames
-from ..model.atomic import PathLike
-from ..model.errors import InputError
-from ..model.progress import Progress, part, report
-from ..model.table import Table
-from .cardiac import Cardiac
-from .cardiac_tables import cardiac_summaries
-from .cohort_case import case_arguments, case_seconds, compute_case, option_files, score_case
-from .cohort_folder import HasTables, check_results_folder
-from .cohort_options import CohortOptions
-from .cohort_plan import Plan, plan_cohort
-from .cohort_record import STORE, load_cohort, per_case_names, save_cohort
-from .cohort_structures import check_named, lone_but_different
-from .cohort_tables import joined
-from .cohort_wording import cohort_text
-from .evaluation import Evaluation
-from .tasks import Outcome, Task, run_tasks
+from ...files.series import read_frames
+from ...model.atomic import PathLike
+from ...model.errors import InputError
+from ...model.progress import Progress, part, report
+from ...model.table import Table
+from ..cardiac.function import Cardiac
+from ..cardiac.tables import cardiac_summaries
+from ..evaluation import Evaluation
+from ..tasks.running import Outcome, Task, run_tasks
+from .case import case_arguments, case_seconds, compute_case, option_files, score_case
+from .folder import HasTables, check_results_folder
+from .options import CohortOptions
+from .plan import Plan, plan_cohort
+from .record import STORE, load_cohort, per_case_names, save_cohort
+from .structures import check_named, lone_but_different
+from .tables import joined
+from .wording import cohort_text
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -146,6 +146,6 @@ def _joined(outcomes: Iterable[Outcome]) -> dict[str, Table]:
 
 
 def _with_statistics(tables: dict[str, Table], options: CohortOptions) -> dict[str, Table]:
-    from .statistics import cohort_tables
+    from ..statistics import cohort_tables
 
     return cohort_tables(tables, options) | cardiac_summaries(tables) | per_case_names(tables)

@@ -2,14 +2,16 @@
 
 import dataclasses
 
-from ..files.manifest import phase_key
-from ..model.errors import InputError
-from ..model.options import option
-from .options import Options
+from ...files.manifest import phase_key
+from ...model.errors import InputError
+from ...model.options import option
+from ..options import Options
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CardiacOptions(Options):
+    TITLE = "Heart"
+
     cavity: str | None = option(
         None,
         "the label value or name of the left ventricle's cavity, or several as 1+3 (default: by name, else 1)",

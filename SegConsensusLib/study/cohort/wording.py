@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from ..model.table import Table
-from .cohort_plan import Plan
-from .wording import counted
+from ...model.table import Table
+from ..wording import counted
+from .plan import Plan
 
 _HEADLINE = ("dice", "assd_mm", "hd95_mm", "miccai_score")
 _FAILURES_SHOWN = 5

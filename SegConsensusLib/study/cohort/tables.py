@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, MutableSequence, Sequence
 from typing import Any
 
-from ..model.matching import is_nameless, name_key
-from ..model.table import Row, Table
+from ...model.matching import is_nameless, name_key
+from ...model.table import Row, Table
 
 Columns = Mapping[str, Sequence[Any]]
 

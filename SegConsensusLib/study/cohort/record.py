@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files.manifest import CaseFiles, Reading
-from ..model.errors import InputError
-from ..model.table import Table
-from .cohort_case import option_files
-from .cohort_folder import FORMAT_VERSION, read_record, write_tables
-from .cohort_options import CohortOptions
-from .cohort_plan import Plan
-from .cohort_tables import Columns, ColumnTable, joined
-from .tasks import Outcome
+from ...files.manifest import CaseFiles, Reading
+from ...model.errors import InputError
+from ...model.table import Table
+from ..tasks.running import Outcome
+from .case import option_files
+from .folder import FORMAT_VERSION, read_record, write_tables
+from .options import CohortOptions
+from .plan import Plan
+from .tables import Columns, ColumnTable, joined
 
 STORE = "case_records"
 

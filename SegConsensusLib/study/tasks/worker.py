@@ -19,7 +19,7 @@ def execute(request_text: str) -> str:
     """Run one task. The reply is one line: a JSON head with the inputs' identity or an error, a tab, the value."""
     from SegConsensusLib import __version__
     from SegConsensusLib.model.errors import InputError
-    from SegConsensusLib.study.tasks_store import identities, stamps
+    from SegConsensusLib.study.tasks.store import identities, stamps
 
     request = json.loads(request_text)
     try:

@@ -4,13 +4,13 @@ import dataclasses
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from ..files.manifest import PHASES, phase_key
-from ..files.series import Series
-from ..model.errors import InputError
-from ..model.mask import Mask
-from ..model.source import Source
-from .cardiac_labels import Parts
-from .cardiac_options import CardiacOptions
+from ...files.manifest import PHASES, phase_key
+from ...files.series import Series
+from ...model.errors import InputError
+from ...model.mask import Mask
+from ...model.source import Source
+from .labels import Parts
+from .options import CardiacOptions
 
 _STRAY = 0.02  # No heart ejects 98 % of its blood, so a smaller cavity is a slip of the brush.
 

@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from ..model.errors import InputError
-from ..model.progress import Progress, report
-from .tasks_pool import Finished, on_dask, on_workers
-from .tasks_store import Store, described
-from .tasks_worker import execute
+from ... import __version__
+from ...model.errors import InputError
+from ...model.progress import Progress, report
+from .pool import Finished, on_dask, on_workers
+from .store import Store, described
+from .worker import execute
 
 _WORTH_WORKERS_S = 0.6  # About what a worker takes to start.
 

@@ -5,26 +5,26 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files.label_names import with_aliases
-from ..files.manifest import PHASES
-from ..files.read import Inputs
-from ..files.series import Series, read_series
-from ..model.atomic import PathLike
-from ..model.errors import InputError
-from ..model.mask import Mask
-from ..model.progress import Progress, part, report
-from ..model.readings import raters_by_source
-from ..model.reconcile import common_grid, onto
-from ..model.source import Label, Source
-from ..model.table import Table
-from .cardiac_frames import Frame, Heart, compared_frames, heart_of
-from .cardiac_inputs import named_sources
-from .cardiac_labels import heart_parts
-from .cardiac_options import CardiacOptions
-from .cardiac_tables import PARTS, STRUCTURES, accuracy_tables, curves_table, function_table
-from .cohort_folder import HasTables, check_results_folder, write_tables
-from .evaluate import evaluate
-from .evaluation import Evaluation
+from ...files.label_names import with_aliases
+from ...files.manifest import PHASES
+from ...files.read import Inputs
+from ...files.series import Series, read_series
+from ...model.atomic import PathLike
+from ...model.errors import InputError
+from ...model.mask import Mask
+from ...model.progress import Progress, part, report
+from ...model.readings import raters_by_source
+from ...model.reconcile import common_grid, onto
+from ...model.source import Label, Source
+from ...model.table import Table
+from ..cohort.folder import HasTables, check_results_folder, write_tables
+from ..evaluate import evaluate
+from ..evaluation import Evaluation
+from .frames import Frame, Heart, compared_frames, heart_of
+from .inputs import named_sources
+from .labels import heart_parts
+from .options import CardiacOptions
+from .tables import PARTS, STRUCTURES, accuracy_tables, curves_table, function_table
 
 _ALREADY_MATCHED: dict[str, Any] = {"match_by": "name"} | dict.fromkeys(
     ("mapping", "aliases", "label_names", "composites")

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from ..model.errors import InputError
+from ... import __version__
+from ...model.errors import InputError
 
 FORMAT_VERSION = 1
 

@@ -4,14 +4,14 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from ..files.label_names import with_aliases
-from ..model.case import Case
-from ..model.errors import InputError
-from ..model.mask import Mask
-from ..model.matching import match_structures, name_key, real_names
-from ..model.source import Label, Source
-from ..model.table import Table
-from .options import Options
+from ...files.label_names import with_aliases
+from ...model.case import Case
+from ...model.errors import InputError
+from ...model.mask import Mask
+from ...model.matching import match_structures, name_key, real_names
+from ...model.source import Label, Source
+from ...model.table import Table
+from ..options import Options
 
 
 def matches_table(case: Case) -> Table:

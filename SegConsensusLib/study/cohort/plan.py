@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ..files.layout import matches, scan_folder
-from ..files.layout_names import role_by_name
-from ..files.manifest import PHASES, CaseFiles, Listing, Reading, read_manifest
-from ..files.read import is_segmentation
-from ..files.series import is_series
-from ..model.atomic import PathLike
-from ..model.errors import InputError
-from ..model.table import Table
-from .cohort_options import CohortOptions
-from .wording import counted
+from ...files.layout import matches, scan_folder
+from ...files.layout_names import role_by_name
+from ...files.manifest import PHASES, CaseFiles, Listing, Reading, read_manifest
+from ...files.read import is_segmentation
+from ...files.series import is_series
+from ...model.atomic import PathLike
+from ...model.errors import InputError
+from ...model.table import Table
+from ..wording import counted
+from .options import CohortOptions
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

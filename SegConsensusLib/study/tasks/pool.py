@@ -12,9 +12,9 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import InputError, MissingLibrary
-from . import tasks_worker
-from .tasks_worker import READY, execute, failure
+from ...model.errors import InputError, MissingLibrary
+from . import worker as worker_script
+from .worker import READY, execute, failure
 
 Finished = Generator[tuple[int, str] | None, None, None]
 """Each task's number and reply as it finishes, and None now and then while waiting. Closing it ends the work."""
@@ -98,7 +98,7 @@ class _Worker:
     def __init__(self, threads: int) -> None:
         try:
             self.process: Any = subprocess.Popen(
-                [sys.executable, "-P", tasks_worker.__file__],
+                [sys.executable, "-P", worker_script.__file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | dict.fromkeys(_THREAD_SETTINGS, str(threads)),
@@ -139,7 +139,7 @@ class _Worker:
 
 def _search_path() -> list[str]:
     """This process's module path, with the library in it even where it is not installed."""
-    path, root = [os.path.abspath(entry) for entry in sys.path], str(Path(__file__).absolute().parents[2])
+    path, root = [os.path.abspath(entry) for entry in sys.path], str(Path(__file__).absolute().parents[3])
     return path if root in path else [root, *path]
 
 

@@ -2,14 +2,16 @@
 
 import dataclasses
 
-from ..files.layout import LAYOUTS
-from ..model.options import OptionSet, option
-from .cardiac_options import CardiacOptions
+from ...files.layout import LAYOUTS
+from ...model.options import OptionSet, option
+from ..cardiac.options import CardiacOptions
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class StudyOptions(OptionSet):
     """Which files make up the study, and what each is. In a name, * stands for any text."""
+
+    TITLE = "What the files are"
 
     layout: str | None = option(None, "how the folder is laid out (default: found out)", kind=str, choices=LAYOUTS)
     algorithms: tuple[str, ...] = option(

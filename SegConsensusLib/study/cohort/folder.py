@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..files.reports import report_files
-from ..model.atomic import atomic_file, atomic_folder, check_target
-from ..model.table import Table, csv_text
-from .saving import RECORD, check_folder, versions
+from ...files.reports import report_files
+from ...model.atomic import atomic_file, atomic_folder, check_target
+from ...model.table import Table, csv_text
+from ..saving import RECORD, check_folder, versions
 
 FORMAT_VERSION = 1
 

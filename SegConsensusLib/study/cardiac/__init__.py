@@ -1,0 +1,1 @@
+"""The function of a left ventricle according to each source."""

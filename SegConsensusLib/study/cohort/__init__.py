@@ -1,0 +1,1 @@
+"""A whole study: finding its cases, running them, and joining and storing their tables."""
