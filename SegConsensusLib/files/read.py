@@ -50,6 +50,7 @@ Inputs = Sequence[Input] | Mapping[str, Input]
 
 _MAX_THREADS = 4
 _WORTH_A_THREAD_BYTES = 20_000
+_WORTH_A_THREAD_VOXELS = 8_000_000
 
 
 def read(
@@ -97,7 +98,7 @@ def file_source(path: Path, request: Request) -> Source:
 def read_all(
     named: Mapping[str, Input], options: ReadOptions, progress: Progress | None = None, reference: Input | None = None
 ) -> list[Source]:
-    """Read several inputs; large files side by side, since their cost is decompression.
+    """Read several inputs; large ones side by side, since their cost is decompression and one pass over the voxels.
 
     Without a ``reference``, contours and surfaces are rasterised on the finest grid among the other inputs.
     """
@@ -239,6 +240,8 @@ def _volume_source(name: str, volume: Volume, options: ReadOptions) -> Source:
 
 
 def _is_large(item: Input) -> bool:
+    if isinstance(item, np.ndarray) or hasattr(item, "GetNumberOfPixels"):
+        return (item.size if isinstance(item, np.ndarray) else item.GetNumberOfPixels()) > _WORTH_A_THREAD_VOXELS
     if not is_path(item) or not os.path.exists(item):
         return False
     return os.path.isdir(item) or os.path.getsize(item) > _WORTH_A_THREAD_BYTES

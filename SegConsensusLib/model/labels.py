@@ -6,7 +6,7 @@ import numpy as np
 
 from .errors import MAX_STRUCTURES, InputError
 from .grid import Grid
-from .mask import Mask, occupied_box
+from .mask import Mask, scan
 
 _SLAB_VOXELS = 1 << 20
 _FEW_LABELS = 32
@@ -20,7 +20,7 @@ def split_labels(grid: Grid, array: np.ndarray, start: Sequence[int] = (0, 0, 0)
     """
     if array.dtype.kind not in "buif" or array.itemsize > 8:
         raise InputError(f"Labels must be whole numbers, not of type {array.dtype}.")
-    box = occupied_box(array.view(f"u{array.itemsize}"))
+    box, bits = scan(array.view(f"u{array.itemsize}"))
     if box is None:
         return {}
     data = array[box]
@@ -29,7 +29,7 @@ def split_labels(grid: Grid, array: np.ndarray, start: Sequence[int] = (0, 0, 0)
     inside = np.ascontiguousarray(data.view(np.uint8) != 0 if data.dtype == bool else data != 0)
     if data.dtype == bool:
         return {1: Mask(grid, corner, inside)}
-    top = data.view(f"u{data.itemsize}").max().view(data.dtype) if data.dtype.isnative else data.max()
+    top = bits.view(data.dtype) if data.dtype.isnative else data.max()
     if 0 < top < np.inf and top % 1 == 0 and (_only_ones(data, top) or _only(data, top, inside)):
         return {int(top): Mask(grid, corner, inside)}
     del inside

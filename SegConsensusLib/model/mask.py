@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,8 @@ import numpy as np
 from .grid import Grid, Index
 
 Box = tuple[slice, ...]
+
+_BANDED_VOXELS = 100_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -140,18 +143,28 @@ def layers(masks: Sequence[Mask]) -> list[int]:
 
 def occupied_box(array: np.ndarray) -> Box | None:
     """The tight box round the non-zero voxels of a 3D unsigned array, found in about one pass; None if all are 0."""
+    return scan(array)[0]
+
+
+def scan(array: np.ndarray) -> tuple[Box | None, Any]:
+    """``occupied_box``, and the largest value."""
     if not array.size:
-        return None
+        return None, 0
     # Reductions are fast along memory, so work in the order in which the array is stored.
     order = sorted(range(3), key=lambda axis: -abs(array.strides[axis]))
     stored = array.transpose(order)
-    slices = stored.max(axis=(1, 2)).nonzero()[0]
+    depth, height, width = stored.shape
+    # The first pass sees a large slice in bands of rows, which leaves the second little to look at.
+    bands = math.gcd(height, 16) if height * width > _BANDED_VOXELS else 1
+    peaks = stored.reshape(depth, bands, -1, width).max(axis=(2, 3))
+    slices, drawn = peaks.nonzero()
     if not slices.size:
-        return None
-    shadow = stored[slices[0] : slices[-1] + 1].max(axis=0)
-    used = (slices, shadow.max(axis=1).nonzero()[0], shadow.max(axis=0).nonzero()[0])
+        return None, 0
+    first, last = (drawn.min() * height // bands, (drawn.max() + 1) * height // bands) if bands > 1 else (0, height)
+    shadow = stored[slices[0] : slices[-1] + 1, first:last].max(axis=0)
+    used = (slices, first + shadow.max(axis=1).nonzero()[0], shadow.max(axis=0).nonzero()[0])
     box = {axis: slice(int(found[0]), int(found[-1]) + 1) for axis, found in zip(order, used)}
-    return box[0], box[1], box[2]
+    return (box[0], box[1], box[2]), peaks.max()
 
 
 def joint_box(fields: Iterable[Field]) -> tuple[Index, Index]:

@@ -1,7 +1,8 @@
 """Who drew which voxel of a structure, reduced to the few patterns of votes that occur."""
 
+import operator
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Votes:
         found = []
         for low in range(0, self.frame.size, _CHUNK):
             chunk = slice(low, low + _CHUNK)
-            some = np.logical_or.reduce([plane[chunk] != 0 for plane in self.planes])
+            some = reduce(operator.or_, (plane[chunk] for plane in self.planes)) != 0
             found.append((some ^ self._unanimous(chunk)).nonzero()[0] + low)
         return np.concatenate(found)
 
@@ -158,7 +159,7 @@ class Votes:
         return Mask.of(self.grid, field.data, field.start)
 
     def _unanimous(self, chunk: slice) -> np.ndarray:
-        return np.logical_and.reduce([plane[chunk] == full for plane, full in zip(self.planes, self._everybody)])
+        return reduce(operator.and_, (plane[chunk] == full for plane, full in zip(self.planes, self._everybody)))
 
 
 def distinct_columns(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,8 +22,8 @@ READ = "import sys, SimpleITK as s; [s.ReadImage(path) for path in sys.argv[1:]]
 LIBRARY = "import sys, SegConsensusLib as sc; sc.evaluate(sys.argv[1:])"
 LOAD_MODULE = """import runpy, sys, time
 start = time.perf_counter()
-runpy.run_path(sys.argv[-1])
-print("SECONDS", time.perf_counter() - start)
+runpy.run_path({module!r})
+print("SECONDS", time.perf_counter() - start, flush=True)
 sys.exit(0)
 """
 
@@ -52,8 +52,8 @@ def cases(folder):
 def main(folder):
     print(f"segconsensus --help: {python('-m', 'SegConsensusLib', '--help'):.3f} s")
     if not why_not():
-        (folder / "load.py").write_text(LOAD_MODULE)
-        empty, text = slicer(folder / "load.py", ROOT / "SegConsensus" / "SegConsensus.py")
+        (folder / "load.py").write_text(LOAD_MODULE.format(module=str(ROOT / "SegConsensus" / "SegConsensus.py")))
+        empty, text = slicer(folder / "load.py")
         module = float(text.split("SECONDS")[1].split()[0])
         print(f"Slicer starts and exits in {empty:.2f} s; the module takes {module:.3f} s")
     rows = []

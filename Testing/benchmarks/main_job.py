@@ -115,7 +115,8 @@ def scoring(cases, convert=None):
     a, b = a == labels[0][-1], b == labels[0][-1]
     box = ndimage.find_objects((a | b).view(np.uint8))[0]
     if a[box].size < 1e7:
-        assert np.isclose(sc.compare(a, b, spacing, "medpy").assd_mm, medpy.assd(a[box], b[box], spacing))
+        assd = medpy.assd(a[box], b[box], spacing) if len(a) > 1 else medpy.assd(a[0], b[0], spacing[1:])
+        assert np.isclose(sc.compare(a, b, spacing, "medpy").assd_mm, assd)
     return ours, {name: peer(scorer) for name, scorer in SCORERS.items()}, agree
 
 

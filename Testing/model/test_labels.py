@@ -50,3 +50,12 @@ def test_a_mask_does_not_follow_later_changes_to_the_array():
 def test_what_is_no_label_map_is_refused(array, cause):
     with pytest.raises(sc.InputError, match=cause):
         sc.read(array)
+
+
+@given(st.integers(0, 2**31), st.sampled_from([384, 330, 331]), st.sampled_from("CF"))
+def test_a_few_voxels_anywhere_in_large_slices_are_boxed_exactly(seed, height, order):
+    rng, array = np.random.default_rng(seed), np.zeros((320, height, 4)[:: 1 if order == "F" else -1], np.uint8, order)
+    where = rng.integers(0, array.shape, (3, 3))
+    array[tuple(where.T)] = 9
+    mask = sc.read(array).structures["9"]
+    assert (mask.start, mask.stop) == (tuple(where.min(axis=0)), tuple(where.max(axis=0) + 1))
