@@ -204,7 +204,13 @@ def compared(rows, words):
         seconds, mine = timed(ours, 2)
         times = {}
         for peer, work in peers.items():
-            times[peer], theirs = timed(work, 2)
+            try:
+                times[peer], theirs = timed(work, 2)
+            except BaseException as error:  # mikan-rs panics on some inputs, and a panic is no Exception.
+                if type(error).__name__ != "PanicException":
+                    raise
+                print(f"{name}: {peer} crashed", file=sys.stderr)
+                continue
             assert agree(mine, theirs), f"{name}: {peer} gives other numbers"
         fastest = min(times, key=times.get)
         seconds = min(seconds, timed(ours, 1)[0])
