@@ -9,13 +9,14 @@ from SegConsensusLib.model.errors import InputError
 from SegConsensusLib.model.progress import Progress
 from SegConsensusLib.model.table import Table
 from SegConsensusLib.report.cohort_findings import cohort_findings
-from SegConsensusLib.study.cohort.folder import check_results_folder, read_record
+from SegConsensusLib.study.cohort.folder import check_results_folder
 from SegConsensusLib.study.cohort.options import CohortOptions
 from SegConsensusLib.study.cohort.plan import plan_cohort
 from SegConsensusLib.study.cohort.preview import preview
 from SegConsensusLib.study.cohort.record import STORE
 from SegConsensusLib.study.cohort.running import Cohort, cohort, open_cohort
 from SegConsensusLib.study.evaluation import Evaluation
+from SegConsensusLib.study.saving import read_record
 from SegConsensusLib.study.statistics.scores import RATERS, read_scores
 
 from .keeping import held, hold, put_tables

@@ -24,9 +24,9 @@ from ..segment.atlas.candidates import chosen
 from ..segment.atlas.classes import read_labels
 from ..segment.atlas.library import Library
 from ..segment.atlas.prepare import grey_values
-from .cohort.folder import read_record, write_tables
+from .cohort.folder import write_tables
 from .cohort.record import STORE
-from .saving import check_folder
+from .saving import check_folder, read_record
 from .statistics.resampling import mean_and_sd
 from .tasks.running import Task, run_tasks
 

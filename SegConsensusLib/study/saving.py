@@ -48,7 +48,8 @@ def save(
 ) -> Path:
     check_folder(folder, force=force)
     inputs = [*evaluation.case.files, *evaluation.files.values()]
-    earlier = _earlier_outputs(folder) | {path.resolve() for path in report_files(folder) if force}
+    earlier = {(folder / name).resolve() for name in recorded_outputs(folder)}
+    earlier |= {path.resolve() for path in report_files(folder) if force}
     with atomic_folder(folder, force=force, inputs=inputs, last=RECORD) as stage:
         write_results(evaluation, stage, nifti=nifti, progress=part(progress, 0, 0.5 if also else 1))
         if also:
@@ -159,10 +160,20 @@ def _file_identity(path: Path) -> tuple[int, int] | Path:
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
-def _earlier_outputs(folder: Path) -> set[Path]:
+def read_record(folder: Path) -> dict[str, Any]:
+    """A folder's run.json; empty if there is none, or it is damaged."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        paths = {(folder / name).resolve() for name in record["outputs"] if "segconsensus" in record["versions"]}
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def recorded_outputs(folder: Path) -> set[str]:
+    """The files in a folder that its run.json lists as ours. What another program's run.json lists is not."""
+    record = read_record(folder)
+    try:
+        paths = {name: (folder / name).resolve() for name in record["outputs"] if "segconsensus" in record["versions"]}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
-    return {path for path in paths if path.is_relative_to(folder.resolve()) and path.is_file()}
+    return {name for name, path in paths.items() if path.is_relative_to(folder.resolve()) and path.is_file()}

@@ -175,3 +175,11 @@ def test_a_stray_voxel_in_an_undrawn_frame_is_not_end_systole():
     cycle = np.zeros((4, 4, 12, 12), np.uint8)
     cycle[0, :, 1:11, 1:11] = cycle[2, :, 1:11, 1:5] = cycle[3, 0, 0, 0] = 1
     assert cardiac({"ann": cycle}, spacing=1).function[0]["ejection_fraction_percent"] == pytest.approx(60)
+
+
+def test_force_spares_the_files_that_another_programs_record_lists(tmp_path):
+    (tmp_path / "run.json").write_text('{"outputs": ["weights.bin"]}')
+    (tmp_path / "weights.bin").write_text("theirs")
+    frames = {"ED": np.ones((2, 4, 4), bool), "ES": np.ones((2, 4, 4), bool) & np.eye(4, dtype=bool)}
+    cardiac({"ann": frames}, spacing=1).save(tmp_path, force=True)
+    assert (tmp_path / "function.csv").exists() and (tmp_path / "weights.bin").read_text() == "theirs"

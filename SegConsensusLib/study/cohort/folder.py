@@ -10,7 +10,7 @@ from typing import Any
 from ...files.reports import report_files
 from ...model.atomic import atomic_file, atomic_folder, check_target
 from ...model.table import Table, csv_text
-from ..saving import RECORD, check_folder, versions
+from ..saving import RECORD, check_folder, read_record, recorded_outputs, versions
 
 FORMAT_VERSION = 1
 
@@ -30,15 +30,6 @@ class HasTables:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    """A folder's run.json; empty if there is none, or it is damaged."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return record if isinstance(record, dict) else {}
 
 
 def check_results_folder(folder: Path, *, force: bool, cases: Collection[str] = ()) -> None:
@@ -83,10 +74,9 @@ def write_tables(
 
 def _own_files(folder: Path) -> set[str]:
     """What an earlier run left here, with any report on it."""
-    record = read_record(folder)
-    reports = [path.relative_to(folder).as_posix() for path in report_files(folder)] if record else []
-    names = [*record.get("outputs", ()), *reports]
-    return {n for n in names if (folder / n).is_file() and (folder / n).resolve().is_relative_to(folder.resolve())}
+    reports = report_files(folder) if read_record(folder) else []
+    inside = [path for path in reports if path.is_file() and path.resolve().is_relative_to(folder.resolve())]
+    return recorded_outputs(folder) | {path.relative_to(folder).as_posix() for path in inside}
 
 
 def _write_record(path: Path, record: Mapping[str, Any]) -> None:

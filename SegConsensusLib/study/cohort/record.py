@@ -11,9 +11,10 @@ from typing import Any
 from ...files.manifest import CaseFiles, Reading
 from ...model.errors import InputError
 from ...model.table import Table
+from ..saving import read_record
 from ..tasks.running import Outcome
 from .case import option_files
-from .folder import FORMAT_VERSION, read_record, write_tables
+from .folder import FORMAT_VERSION, write_tables
 from .options import CohortOptions
 from .plan import Plan
 from .tables import Columns, ColumnTable, joined
