@@ -21,18 +21,17 @@ def shade(scale: str, share: float | np.ndarray) -> np.ndarray:
 
 def colour_nodes(results: Results) -> dict[str, Node]:
     """The scales as nodes, which are saved with the scene. They must precede their users, or loading logs errors."""
-    return {scale: _colour_node(results, scale) for scale in SCALES}
+    return {scale: results[f"colours {scale}"] or colour_node(results, scale, scale) for scale in SCALES}
 
 
-def _colour_node(results: Results, scale: str) -> Node:
-    if (node := results[f"colours {scale}"]) is not None:
-        return node
-    with results.updating(f"colours {scale}", "vtkMRMLColorTableNode", f"SegConsensus {scale}") as node:
-        modifying = node.StartModify()
+def colour_node(results: Results, name: str, scale: str, clear: float | None = None) -> Node:
+    """A node of a scale. ``clear`` is how far from the scale's middle it is transparent, as a share of its length."""
+    with results.updating(f"colours {name}", "vtkMRMLColorTableNode", f"SegConsensus {name}") as node:
+        shares, modifying = np.linspace(0, 1, 256), node.StartModify()
         node.SetTypeToUser()
         node.SetNumberOfColors(256)
-        for i, rgb in enumerate(shade(scale, np.linspace(0, 1, 256)).tolist()):
-            node.SetColor(i, str(i), *rgb, 1.0)
+        for i, rgb in enumerate(shade(scale, shares).tolist()):
+            node.SetColor(i, str(i), *rgb, float(clear is None or abs(shares[i] - 0.5) > clear))
         node.GetLookupTable().SetRange(0, 255)
         node.EndModify(modifying)
     return node

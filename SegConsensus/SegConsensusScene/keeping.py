@@ -61,4 +61,5 @@ def table_of(node: Node | None) -> Table:
 
 
 def _put(session: Session, topic: str, name: str, table: Table) -> Node:
-    return session.put_table(f"{topic} table {name}", f"{topic} {name}", table)
+    """The evaluation's own tables have no topic."""
+    return session.put_table(f"{topic} table {name}".lstrip(), f"{topic} {name}".lstrip(), table)

@@ -2,7 +2,7 @@
 
 from SegConsensusLib.model.errors import InputError
 
-from . import views
+from . import keeping, views
 from .segmentations import add_segments, add_source
 from .session import Session
 from .steps import Steps
@@ -30,12 +30,7 @@ def save_cut(session: Session) -> Node:
 
 
 def show_table(session: Session, name: str) -> Node:
-    tables = session.current().evaluation.tables
-    if name not in tables:
-        raise InputError(f"There is no table {name!r}. Choose from: {', '.join(tables)}.")
-    node = session.put_table(f"table {name}", name, tables[name])
-    views.show_table(session.scene, node)
-    return node
+    return keeping.show_table(session, "", session.current().evaluation.tables, name)
 
 
 def show_plot(session: Session, metric: str) -> Node:

@@ -5,7 +5,7 @@ import numpy as np
 from SegConsensusLib.model.mask import Field
 
 from . import views
-from .colours import colour_nodes, legend, shade
+from .colours import colour_node, colour_nodes, legend
 from .results import Results
 from .volumes import Node, set_volume
 
@@ -34,7 +34,7 @@ def show_overlay(results: Results, field: Field, name: str, title: str, key: str
 
 def show_signed(results: Results, field: Field, name: str, title: str, key: str, limit: float) -> Node:
     """Show values from ``-limit`` to ``limit`` on the diverging scale. The quarter nearest to 0 is clear."""
-    colours = _clear_middle(results)
+    colours = colour_node(results, "signed", "diverging", clear=0.125)
     with results.updating(key, "vtkMRMLScalarVolumeNode", name) as node:
         set_volume(node, field.grid.region(field.start, field.data.shape), field.data)
         display = node.GetDisplayNode()
@@ -49,15 +49,3 @@ def show_signed(results: Results, field: Field, name: str, title: str, key: str,
 def is_shown(scene: Node, volume: Node | None) -> bool:
     shown = [composite.GetForegroundVolumeID() for composite in views.nodes(scene, "vtkMRMLSliceCompositeNode")]
     return volume is not None and volume.GetID() in shown
-
-
-def _clear_middle(results: Results) -> Node:
-    with results.updating("colours signed", "vtkMRMLColorTableNode", "SegConsensus signed") as node:
-        shares, modifying = np.linspace(0, 1, 256), node.StartModify()
-        node.SetTypeToUser()
-        node.SetNumberOfColors(256)
-        for i, rgb in enumerate(shade("diverging", shares).tolist()):
-            node.SetColor(i, str(i), *rgb, float(abs(shares[i] - 0.5) > 0.125))
-        node.GetLookupTable().SetRange(0, 255)
-        node.EndModify(modifying)
-    return node

@@ -1,7 +1,6 @@
 """Files that give label values their names, and names their aliases."""
 
 import dataclasses
-import hashlib
 import json
 import re
 from pathlib import Path
@@ -12,6 +11,7 @@ from ..model.mask import Mask
 from ..model.matching import MatchOptions, name_key
 from ..model.source import Colour, Label, Source
 from .guard import blaming
+from .hashes import file_sha256
 from .tables import read_table
 
 T = TypeVar("T", bound=MatchOptions)
@@ -54,7 +54,7 @@ def named_labels(source: Source, path: Path) -> Source:
         masks = [source.structures[free[value]] for value in entry.values if value in free]
         parts.append((entry.name, Mask.union(masks), Label()))
     notes = [f"{path.name} has no name for label {', '.join(unnamed[:10])}."] if unnamed else []
-    files = {**source.files, path: hashlib.sha256(path.read_bytes()).hexdigest()} if source.files else {}
+    files = {**source.files, path: file_sha256(path)} if source.files else {}
     named = Source.of_masks(source.name, source.grid, parts)
     return dataclasses.replace(named, files=files, notes=(*source.notes, *notes))
 

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from ..model.progress import Progress, report
 from ..model.reconcile import finest_grid
 from ..model.source import Label, Source, unused_name
 from .guard import blaming
+from .hashes import file_sha256
 from .images import file_grid, read_image
 from .label_names import named_labels
 from .options import ReadOptions
@@ -91,7 +91,7 @@ def file_source(path: Path, request: Request) -> Source:
     if format.suffixes:
         files = {path: ""} | files
     # The source is new and still ours; a copy would forget that its structures are known to be exclusive.
-    object.__setattr__(source, "files", {file: digest or _sha256(file) for file, digest in files.items()})
+    object.__setattr__(source, "files", {file: digest or file_sha256(file) for file, digest in files.items()})
     return source
 
 
@@ -260,11 +260,3 @@ def _finest(found: Iterable[object]) -> Grid | None:
     sources = [source for source in found if isinstance(source, Source)]
     grids = [s.grid for s in sources if s.grid.placed and any(mask.data.size for mask in s.structures.values())]
     return finest_grid(grids) if grids else None
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 16):
-            digest.update(chunk)
-    return digest.hexdigest()

@@ -12,6 +12,7 @@ from pathlib import Path, PureWindowsPath
 from ..model.atomic import PathLike
 from ..model.errors import InputError
 from ..model.matching import name_key
+from .guard import blaming
 
 MAX_TABLE_BYTES = 256 * 2**20
 
@@ -69,14 +70,13 @@ def read_table(
 
 
 def _text(path: Path) -> str:
-    try:
+    with blaming(path):
         if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path}: A table may have {MAX_TABLE_BYTES // 2**20} MB at most.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f'{path}: It is not text in UTF-8. Save it as "CSV UTF-8".') from error
-    except OSError as error:
-        raise InputError(f"{path}: It cannot be read: {error.strerror or error}.") from error
+            raise InputError(f"A table may have {MAX_TABLE_BYTES // 2**20} MB at most.")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError('It is not text in UTF-8. Save it as "CSV UTF-8".') from error
 
 
 def _rows(path: Path, text: str, separator: str, strict_after: float = float("inf")) -> Iterator[tuple[int, list[str]]]:

@@ -24,9 +24,8 @@ from ..segment.atlas.candidates import chosen
 from ..segment.atlas.classes import read_labels
 from ..segment.atlas.library import Library
 from ..segment.atlas.prepare import grey_values
-from .cohort.folder import write_tables
+from .cohort.folder import check_results_folder, write_tables
 from .cohort.record import STORE
-from .saving import check_folder, read_record
 from .statistics.resampling import mean_and_sd
 from .tasks.running import Task, run_tasks
 
@@ -77,9 +76,7 @@ def leave_one_out(
         raise InputError("Leaving one out needs a library of files. Save one with add_to_library.")
     names = [atlas.name for atlas in atlases]
     if folder:
-        record = read_record(folder)
-        if record.get("kind") != _KIND or not set(names) & set(record.get("cases", ())):
-            check_folder(folder, force=force)
+        check_results_folder(folder, force=force, cases=names, kind=_KIND)
     settings = options.to_dict() | {"exclude": (), "structures": (), "aliases": None}
     settings["mapping"] = _common_names(atlases, options, part(progress, 0, 0.02))
     settings |= {"label_names": Path(options.label_names)} if options.label_names else {}

@@ -14,6 +14,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from .. import __version__
+from ..files.hashes import file_sha256
 from ..files.images import write_image
 from ..files.reports import report_files
 from ..files.seg_nrrd import write_segments
@@ -145,8 +146,7 @@ def _file_record(path: Path) -> dict[str, str]:
     """A folder, or a file that has gone since it was read, has only its name."""
     if not path.is_file():
         return {"name": path.name}
-    with path.open("rb") as file:
-        return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+    return {"name": path.name, "sha256": file_sha256(path)}
 
 
 def _described(value: Any) -> Any:

@@ -32,10 +32,10 @@ class HasTables:
         return [*super().__dir__(), *self.tables]
 
 
-def check_results_folder(folder: Path, *, force: bool, cases: Collection[str] = ()) -> None:
-    """Refuse a folder with other results. Those of a cohort that shares some of ``cases`` are brought up to date."""
+def check_results_folder(folder: Path, *, force: bool, cases: Collection[str] = (), kind: str = "cohort") -> None:
+    """Refuse a folder with other results. Those of this ``kind`` with some of ``cases`` are brought up to date."""
     record = read_record(folder)
-    if record.get("kind") != "cohort" or not any(case in record.get("cases", ()) for case in cases):
+    if record.get("kind") != kind or not any(case in record.get("cases", ()) for case in cases):
         check_folder(folder, force=force)
 
 

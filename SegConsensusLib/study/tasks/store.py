@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import __version__
+from ...files.hashes import file_sha256
 from ...model.errors import InputError
 
 FORMAT_VERSION = 1
@@ -98,8 +99,8 @@ def identities(inputs: Iterable[str]) -> list[dict[str, Any]]:
     found = []
     for name, path in _files(inputs):
         digest = None
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        with contextlib.suppress(OSError):
+            digest = file_sha256(path)
         found.append({"stamp": _stamp(name, path), "sha256": digest})
     return found
 
